@@ -124,13 +124,19 @@ def _order_words(pixels: Array, width: int, m: int, places: Array, codes: Array)
 
 @kernel
 def _small_order_words(pixels: Array, width: int, codes: Array) -> None:
-    """The same codes for 2×2 windows, in one pass. The casts keep it in the narrowest lanes."""
-    out, right, below, across = codes[0], pixels[1:], pixels[width:], pixels[width + 1 :]
-    for x in range(out.size):
-        a, b, c, d = pixels[x], right[x], below[x], across[x]
-        first = np.uint8(np.uint8(np.uint8(b < a) + np.uint8(c < a)) + np.uint8(d < a))
-        second = np.uint8(np.uint8(4 if c < b else 0) + np.uint8(4 if d < b else 0))
-        out[x] = np.uint8(first + second) + np.uint8(12 if d < c else 0)
+    """The same codes for 2×2 windows. They are added up in the pixels' own type, and narrowed only once."""
+    form, sums = pixels.dtype.type, np.empty(CHUNK, pixels.dtype)
+    zero, one, four, twelve = form(0), form(1), form(4), form(12)
+    for start in range(0, codes.shape[1], CHUNK):
+        out, own = codes[0, start : start + CHUNK], pixels[start:]
+        right, below, across = own[1:], own[width:], own[width + 1 :]
+        for x in range(out.size):
+            a, b, c, d = own[x], right[x], below[x], across[x]
+            first = form(form((one if b < a else zero) + (one if c < a else zero)) + (one if d < a else zero))
+            second = form((four if c < b else zero) + (four if d < b else zero))
+            sums[x] = form(first + second) + (twelve if d < c else zero)
+        for x in range(out.size):
+            out[x] = np.int32(sums[x])
 
 
 @kernel(inline=True)

@@ -10,7 +10,7 @@ from rugosity.core.patch import Patch
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.patterns.word_table import WordTable
 from rugosity.numerics.patterns.words import Alphabet, Words, bands
-from rugosity.numerics.tally import add_copies, entropy_bits, new_tables, tally
+from rugosity.numerics.tally import BATCH, add_copies, entropy_bits, new_tables, tally
 from rugosity.numerics.windows import inside_windows
 
 # A dense table of up to this many words is cheap beside any image that could fill it.
@@ -100,11 +100,12 @@ def _parts(alphabet: Alphabet, total: int) -> int:
 def _count_bytes(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
     """A core updates one counter a cycle, so many one-byte codes are counted two at a time."""
     size, layout = words.alphabet.size, row_layout(patch, words)
-    tables = np.zeros((2, (size + 1) << 8) if total >= _PAIRED_FROM else (1, size + 1), np.uint32)
+    paired = total >= _PAIRED_FROM
+    tables = new_tables((size + 1) ** (1 + paired), total)
     for top, codes in bands(patch, words):
         _blank(codes, *layout, inside[top:], size)
-        _tally_bytes(codes, size, tables)
-    return _unpair(tables, size) if len(tables) > 1 else tables[0, :size]
+        _tally_bytes(codes[0], size, paired, tables)
+    return (_unpair(add_copies(tables), size) if paired else add_copies(tables))[:size]
 
 
 def _count_by_sorting(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
@@ -152,28 +153,33 @@ def _blank(codes: Array, width: int, columns: int, inside: Mask, size: int) -> N
 
 
 @kernel
-def _tally_bytes(codes: Array, spare: int, tables: Array) -> None:
-    """Singly in one table, or by pairs in two."""
-    if len(tables) == 1:
+def _tally_bytes(codes: Array, spare: int, paired: bool, tables: Array) -> None:
+    """Pairs are numbered without gaps, which keeps their table within the first cache."""
+    if not paired:
         for index in range(codes.size):
-            tables[0, codes[0, index]] += 1
+            tables[0, codes[index]] += 1
         return
-    tally(codes[0, : codes.size & ~1].view(np.uint16), tables)
+    pairs, base = np.empty(BATCH, np.uint16), np.uint16(spare + 1)
+    words = codes[: codes.size & ~1].view(np.uint16)
+    for start in range(0, words.size, BATCH):
+        batch = words[start : start + BATCH]
+        for index in range(batch.size):
+            pairs[index] = np.uint16(batch[index] >> 8) * base + np.uint16(batch[index] & 0xFF)
+        tally(pairs[: batch.size], tables)
     if codes.size & 1:
-        tables[0, spare << 8 | int(codes[0, -1])] += 1
+        tables[0, spare * (spare + 1) + int(codes[-1])] += 1
 
 
 @kernel
-def _unpair(tables: Array, size: int) -> Array:
-    counts = np.zeros(size + 1, np.uint32)
-    for copy in range(len(tables)):
-        for first in range(counts.size):
-            row, total = tables[copy, first << 8 :], np.uint32(0)
-            for second in range(counts.size):
-                total = np.uint32(total + row[second])
-                counts[second] += row[second]
-            counts[first] += total
-    return counts[:size]
+def _unpair(pairs: Array, spare: int) -> Array:
+    counts = np.zeros(spare + 1, np.uint32)
+    for first in range(counts.size):
+        row, total = pairs[first * counts.size :], np.uint32(0)
+        for second in range(counts.size):
+            total = np.uint32(total + row[second])
+            counts[second] += row[second]
+        counts[first] += total
+    return counts
 
 
 @kernel
