@@ -68,16 +68,17 @@ def _count(blocks: TemplateBlocks, reach: Array, part: int, parts: int) -> tuple
             if unsure:
                 query_rows = blocks.copied[other]
                 picked = chosen[: _choose(query_rows, queries.size, ranges[other], bounds, chosen)]
+                # A short block's absent templates drop out only when some table is read.
+                read = -1 if columns > COPIED else unsure | (members.size < BLOCK)
                 if indexed:
-                    _look_up(query_rows, picked, bounds, directories, looked_up)
+                    _look_up(query_rows, picked, read, bounds, directories, looked_up)
                     query_rows = looked_up
                 if columns > COPIED:
                     core, full = _compare_large(
                         tables, query_rows, picked, blocks, queries, bounds, directories
                     )
                 else:
-                    # A short block's absent templates drop out only when some table is read.
-                    core, full = _compare(tables, query_rows, picked, unsure | (members.size < BLOCK))
+                    core, full = _compare(tables, query_rows, picked, read)
             if other == block:
                 core, full = (core - members.size) // 2, (full - members.size) // 2
             core_pairs += core
@@ -128,12 +129,14 @@ def _choose(query_levels: Array, count: int, query_ranges: Array, bounds: Array,
 
 @kernel
 def _look_up(
-    query_levels: Array, picked: Array, bounds: Array, directories: Array, query_rows: Array
+    query_levels: Array, picked: Array, read: int, bounds: Array, directories: Array, query_rows: Array
 ) -> None:
+    """`read` has a bit for each column that is needed."""
     for column in range(min(bounds.shape[0], COPIED)):
         directory, first, end = directories[column], bounds[column, _SOME_FIRST], bounds[column, _SOME_END]
-        for query in picked:
-            query_rows[column, query] = row_of(directory, first, end, query_levels[column, query])
+        if read >> column & 1:
+            for query in picked:
+                query_rows[column, query] = row_of(directory, first, end, query_levels[column, query])
 
 
 @kernel(inline=True)
