@@ -63,6 +63,8 @@ def awkward_images():
         np.indices((20, 24)).sum(0) % 2 * 65535,
         np.tile(np.arange(24.0), (20, 1)) / 7,
         noise.astype(np.int16) * 100 - 12000,
+        noise * np.float32(1e36) + np.float32(0.5),
+        noise * np.float32(1e-44),
         noise * 1e50,
         noise * 1e-200,
         noise * 1e-9 + 1e6,

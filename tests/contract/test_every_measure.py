@@ -1,12 +1,19 @@
 """What holds for every measure in the catalog, with no special cases."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
 import rugosity
+from rugosity.core.arrays import frozen
+from rugosity.core.undefined import Undefined
 from rugosity.engine.catalog import measure_class, measure_names
 from rugosity.engine.descriptions import describe_measure
+from rugosity.engine.features import measure_values
+from rugosity.engine.selection import Selection
+from rugosity.numerics.patches import coarse_grain, make_patch
 from tests.contract.requests import assert_sound, awkward_images, everything_of, usual_cases
 from tests.data import disc
 
@@ -47,11 +54,36 @@ def test_storage_changes_nothing(selection, texture):
         (texture, ["i1", "u2", ">u2", "i4", "u8", "f2", "f4", "f8"]),
         (texture.astype(int) * 200 - 9000, ["i2", "f4", "f8"]),
         (texture.astype(int) * 100_000, ["u4", "f8"]),
+        (texture / np.float32(7), ["f8", ">f4"]),
     ):
         expected = features(values, selection)
         assert features(np.asfortranarray(values), selection) == expected
         for dtype in dtypes:
             assert features(values.astype(dtype), selection) == expected, dtype
+
+
+@every_case
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("kind", ["wide", "close", "binary"])
+def test_float32_is_never_computed_in_single_precision(selection, texture, kind, masked):
+    """Close values are one step apart, so a threshold that is rounded to float32 lands on one of them."""
+    spread = {
+        "wide": np.exp(texture / 9 - 7) - 0.3,
+        "close": 0.75 + texture % 7 * 2.0**-24,
+        "binary": 0.75 + (texture > 60) * 2.0**-24,
+    }
+    single = make_patch(spread[kind].astype(np.float32), disc(*texture.shape) if masked else None)
+    double = replace(single, pixels=frozen(single.pixels.astype(np.float64)), shared={})
+    assert single.pixels.dtype == np.float32
+    chosen = Selection.model_validate(selection)
+
+    def values(patch):
+        found = [
+            measure_values(chosen.params, coarse_grain(patch, scale), chosen.outputs) for scale in (1, 2)
+        ]
+        return [np.nan if isinstance(value, Undefined) else value for each in found for value in each]
+
+    assert values(single) == pytest.approx(values(double), rel=1e-11, abs=1e-13, nan_ok=True)
 
 
 @every_case

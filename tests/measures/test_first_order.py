@@ -139,3 +139,18 @@ def test_a_bright_spot_leaves_no_trace_in_later_windows():
 
 def test_other_outputs_are_mapped_window_by_window():
     assert FirstOrder().slide_cost(64, 64, "median", 9, 1) is None
+
+
+@pytest.mark.parametrize(("dtype", "bins"), [("u2", None), ("u2", 100), ("f4", None), ("f8", 7)])
+def test_a_large_deep_image_equals_numpy(dtype, bins):
+    image = np.random.default_rng(0).gamma(2, 3000, (601, 603)).clip(300, 65535).astype(dtype)
+    image[100:200] = image[0, 0]
+    mask = disc(*image.shape)
+    mask[0] = mask[-1] = mask[:, 0] = mask[:, -1] = True
+    inside = image[mask].astype(float)
+    found = FirstOrder(bins=bins).compute(make_patch(image, mask), ("entropy", "mean", "std"))
+    by_value = dtype == "u2" and not bins
+    counts = np.unique(inside, return_counts=True)[1] if by_value else np.histogram(inside, bins or 256)[0]
+    expected = {"entropy": twin.entropy(counts[counts > 0]), "mean": inside.mean(), "std": inside.std()}
+    assert inside.size > 2**18
+    assert found == pytest.approx(expected, rel=1e-12)

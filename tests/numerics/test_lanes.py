@@ -36,13 +36,19 @@ def widths(values):
     store(values, 3, converted(narrow, np.int16) + exceeds(left, right))
 
 
+def floats(values):
+    wide = np.empty(8)
+    store(wide, 0, converted(smaller(load(values, 1, 8), load(values, 9, 8)), np.float64) * 0.1)
+    return wide[0], wide[7]
+
+
 def roots(values):
     return total(root_ceiling(abs(load(values, 1, 16))))
 
 
 @pytest.mark.parametrize(
     ("function", "dtype"),
-    [(arithmetic, "i2"), (arithmetic, "f8"), (logic, "u8"), (widths, "i2"), (roots, "f4")],
+    [(arithmetic, "i2"), (arithmetic, "f8"), (logic, "u8"), (widths, "i2"), (floats, "f4"), (roots, "f4")],
 )
 def test_compiled_equals_numpy(function, dtype):
     plain = np.random.default_rng(0).integers(-999, 999, 17).astype(dtype)

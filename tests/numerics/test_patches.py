@@ -18,6 +18,7 @@ IMAGES = {
     "signed": RANDOM.integers(-1000, 3000, (19, 23)).astype(np.int16),
     "wide": RANDOM.integers(-(10**9), 10**9, (19, 23)),
     "float": RANDOM.normal(1e6, 1, (19, 23)),
+    "single": RANDOM.normal(1e3, 1, (19, 23)).astype(np.float32),
     "tiny": RANDOM.random((19, 23)) * 1e-100,
 }
 RAGGED = np.pad(RANDOM.random((15, 20)) < 0.97, ((3, 1), (1, 2)))
@@ -25,7 +26,7 @@ RAGGED = np.pad(RANDOM.random((15, 20)) < 0.97, ((3, 1), (1, 2)))
 
 @pytest.mark.parametrize("name", IMAGES)
 @pytest.mark.parametrize("mask", [None, RAGGED], ids=["whole", "masked"])
-@pytest.mark.parametrize("scale", [1, 2, 3])
+@pytest.mark.parametrize("scale", [1, 2, 3, 4, 5])
 def test_blocks_are_means_on_the_regions_own_grid(name, mask, scale):
     image = IMAGES[name]
     inside = np.ones(image.shape, bool) if mask is None else mask
@@ -69,7 +70,7 @@ def test_a_window_is_inside_when_all_its_pixels_are(shape):
 
 @pytest.mark.parametrize("masked", [False, True])
 def test_float_statistics_keep_their_digits_over_many_runs(masked):
-    image = 1e9 + RANDOM.normal(0, 1e-3, (50, 61)) + np.arange(50)[:, None] * 1e-4
+    image = 1e9 + RANDOM.normal(0, 1e-3, (50, 261)) + np.arange(50)[:, None] * 1e-4
     inside = np.ones(image.shape, bool)
     if masked:
         inside[10:30] = inside[:, 7] = inside[0, :3] = False
@@ -85,10 +86,24 @@ def test_the_form_follows_from_every_pixel(dtype):
     image = np.full((70, 70), 9, dtype)
     assert make_patch(image).pixels.dtype == np.uint8
     image[-1, -1] = 300.5
-    assert make_patch(image).pixels.dtype == (np.uint16 if dtype is np.uint16 else np.float64)
+    assert make_patch(image).pixels.dtype == dtype
+
+
+def test_floats_are_single_only_if_every_one_fits():
+    image = np.full((70, 70), 0.5)
+    assert make_patch(image).pixels.dtype == np.float32
+    image[-1, -1] = 0.1
+    assert make_patch(image).pixels.dtype == np.float64
+
+
+def test_a_mask_wider_than_one_run_is_counted_and_cropped():
+    mask = np.zeros((4, 70_000), bool)
+    mask[1, 3:-2] = mask[2, 5000] = True
+    patch = make_patch(np.ones(mask.shape, np.uint8), mask)
+    assert (patch.count, patch.origin, patch.mask.shape) == (69_996, (1, 3), (2, 69_995))
 
 
 def test_eight_bit_gray_rounds_every_tie_up():
-    for span in range(256, 1400, 34):
+    for span in (*range(256, 1400, 34), 510 * 128, 65535):
         values = np.arange(span + 1)[None]
         assert (eight_bit(make_patch(values)) == (510 * values + span) // (2 * span)).all()

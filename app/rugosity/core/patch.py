@@ -10,20 +10,23 @@ from rugosity.core.arrays import Array, Mask
 
 @dataclass(slots=True, eq=False)
 class Patch:
-    """One region at one scale, in one of three forms. `numerics.patches` builds it.
+    """One region at one scale, in one of four forms. `numerics.patches` builds it.
 
     A pixel's value is `offset + pixels[y, x] / gain`. Kernels work on the stored numbers, which stay whole
     at every scale of a whole-number image because a coarse pixel is stored as its block's sum.
     """
 
     pixels: Array
-    """Read-only, C-ordered uint8, uint16 or float64; finite; 0 outside the mask."""
+    """Read-only, C-ordered uint8, uint16, float32 or float64; finite; 0 outside the mask.
+
+    float32 only saves memory: widen it before any arithmetic, and before comparing it with a Python float.
+    """
     mask: Mask
     """Read-only and true inside, or the empty NO_MASK when every pixel is inside."""
     count: int
     """Inside pixels. A measure is never called with none."""
     whole: bool
-    """Every stored number is whole. Always true of uint8 and uint16."""
+    """Every stored number is whole. Always true of uint8 and uint16, and never of float32."""
     offset: float = 0.0
     gain: float = 1.0
     scale: int = 1
@@ -45,6 +48,10 @@ class Patch:
     @property
     def area(self) -> int:
         return self.scale * self.scale
+
+    @property
+    def floating(self) -> bool:
+        return self.pixels.dtype.kind == "f"
 
     def value(self, stored: float) -> float:
         return self.offset + stored / self.gain

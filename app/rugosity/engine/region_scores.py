@@ -29,11 +29,11 @@ def score_regions(plane: Plane, options: ScoreOptions, warnings: Warnings) -> li
     cuts = cut_regions(options.regions, plane.pixels.shape, plane.mask, plane.labels)
     # Preprocessing may enlarge a region, so then only one is held at a time.
     for group in _groups(cuts, 1 if options.preprocess else _GROUP_REGIONS):
-        regions = [_blank(plane, cut, options.plan.columns) for cut in group]
-        patches: list[Patch] = []
-        current = None
+        current = options.plan.calls[0].channel
+        patches = [_patch(plane, cut, current, options) for cut in group]
+        regions = [_blank(plane, cut, patch, options) for cut, patch in zip(group, patches, strict=True)]
         for call in options.plan.calls:
-            if not patches or call.channel != current:
+            if call.channel != current:
                 patches, current = [_patch(plane, cut, call.channel, options) for cut in group], call.channel
             if patches[0].scale != call.scale:
                 patches = [coarse_grain(patch.base, call.scale) for patch in patches]
@@ -58,16 +58,17 @@ def _groups(cuts: Iterable[Cut], most: int) -> Iterator[list[Cut]]:
         yield group
 
 
-def _blank(plane: Plane, cut: Cut, keys: Iterable[str]) -> RegionResult:
+def _blank(plane: Plane, cut: Cut, patch: Patch, options: ScoreOptions) -> RegionResult:
     """With every key null, which fixes their order."""
-    box = cut.box
-    count = box.width * box.height if cut.mask is None else int(np.count_nonzero(cut.mask))
+    box, count = cut.box, patch.count
+    if options.preprocess:
+        count = box.width * box.height if cut.mask is None else int(np.count_nonzero(cut.mask))
     return RegionResult(
         id=cut.id,
         frame=plane.index,
         box=box,
         pixel_count=count,
-        features=dict.fromkeys(keys),
+        features=dict.fromkeys(options.plan.columns),
         undefined={},
         warnings=[],
     )

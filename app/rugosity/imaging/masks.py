@@ -92,11 +92,11 @@ def _inside(values: Array, frame: Frame, image: Image, lossy: bool) -> Mask:
             values, lossy = _alpha(frame, image), False
         else:
             values = _without_invalid(values, frame)
-    if lossy or _is_soft(values):
+    top = values.max() if lossy or values.dtype == np.uint8 else 0
+    if lossy or (top == 255 and _is_soft(values)):
         image.note(f"mask: {'lossy' if lossy else 'soft'} edges cut at half the maximum")
-        top = values.max()
         return np.asarray(values > (top / 2 if values.dtype.kind == "f" else top // 2))
-    return np.asarray(values != 0)
+    return values.view(np.bool_) if top == 1 else np.asarray(values != 0)
 
 
 def _has_shape_in_alpha(frame: Frame) -> bool:
@@ -116,8 +116,6 @@ def _without_invalid(values: Array, frame: Frame) -> Array:
 
 def _is_soft(values: Array) -> bool:
     """Whether the values between 0 and 255 are ramps at an edge. Those of labels form flat areas."""
-    if values.dtype != np.uint8 or values.max() != 255:
-        return False
     raised = values + np.uint8(1)  # 255 wraps to 0, so the greatest is one above the greatest gray.
     if raised.max() <= _LOWEST_EDGE_GRAY:
         return False

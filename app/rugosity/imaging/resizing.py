@@ -74,7 +74,7 @@ def height_first(shape: tuple[int, ...], height: int, width: int) -> bool:
 
 
 def warm_up() -> None:
-    for value in (1, 1000, 0.5):
+    for value in (1, 1000, 0.5, 0.1):
         resize(np.full((2, 2), value), np.eye(2, dtype=np.bool_), 1, 1, "bicubic")
 
 

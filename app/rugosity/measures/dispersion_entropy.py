@@ -109,7 +109,7 @@ def _cuts(patch: Patch, classes: int) -> Array:
         # Rounded once, so that a block whose average is exactly the mean meets the middle cut.
         mean = round(spread.mean * base.count) * patch.area / base.count
     cuts = [mean + std * quantile for quantile in _quantiles(classes)]
-    if patch.pixels.dtype == np.float64:
+    if patch.floating:
         return np.array(cuts)
     top = 256**patch.pixels.itemsize - 1
     return np.array([max(math.ceil(cut), 0) for cut in cuts if cut <= top], patch.pixels.dtype)

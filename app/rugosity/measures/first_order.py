@@ -17,7 +17,7 @@ from rugosity.numerics.sliding_entropy import numbered_entropy, sliding_cost
 from rugosity.numerics.statistics import statistics
 from rugosity.numerics.tally import entropy_bits
 from rugosity.numerics.values.bins import Bins, bin_numbers, bins_of_width, equal_bins
-from rugosity.numerics.values.histograms import bin_counts, byte_counts
+from rugosity.numerics.values.histograms import bin_counts, has_value_counts, value_counts
 from rugosity.numerics.values.intensity import STATISTICS
 from rugosity.numerics.values.sliding_moments import sliding_moment
 
@@ -89,10 +89,10 @@ class FirstOrder(Measure):
 
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
         values: dict[str, float | Undefined] = {}
-        if "entropy" in outputs and self.bins is None and patch.pixels.dtype == np.uint8:
+        if "entropy" in outputs and self.bins is None and patch.scale == 1 and has_value_counts(patch):
             # The histogram holds the mean and variance too, which saves a pass over the pixels.
             count = patch.count
-            values["entropy"], total, squares = _summarize(byte_counts(patch), count)
+            values["entropy"], total, squares = _summarize(value_counts(patch), count)
             mean, std = total / count, math.sqrt((count * squares - total * total) / (count * count))
         else:
             if "entropy" in outputs:

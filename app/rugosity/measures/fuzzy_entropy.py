@@ -77,7 +77,7 @@ class FuzzyEntropy(Measure):
         offsets, spread = np.array(template_offsets(patch, side)), statistics(patch)
         unit = 1 / (offsets.size * statistics(patch.base).std * patch.area)
         farthest = 2 * offsets.size * (spread.maximum - spread.minimum)
-        pixels, table = np.subtract(patch.pixels.reshape(-1), spread.minimum), None
+        pixels, table = np.subtract(patch.pixels.reshape(-1), spread.minimum, dtype=np.float64), None
         # With this factor on the distances, the similarity is 2 ** −(distance ** power).
         factor = unit * (self.r * math.log(2)) ** (-1 / self.power)
         if patch.whole and farthest <= _LARGEST_INT16:

@@ -30,7 +30,7 @@ _SINGLE_RESOLUTION = 4
 # A smaller spread would overflow the quotient.
 _LEAST_SPREAD = 1e-290
 # Several runs of this many doubles fit the first-level cache.
-_REAL_CHUNK = 512
+_REAL_CHUNK = 256
 
 
 class IncrementEntropy(Measure):
@@ -158,7 +158,7 @@ def _shared_std(patch: Patch, std_of: str, down: bool) -> float:
     inside, _ = inside_windows(patch, 1 + down, 2 - down)
     pixels = patch.pixels
     later, earlier = (pixels[1:], pixels[:-1]) if down else (pixels[:, 1:], pixels[:, :-1])
-    signed = np.promote_types(pixels.dtype, np.int8)
+    signed = np.float64 if patch.floating else np.promote_types(pixels.dtype, np.int8)
     increments = make_patch(np.subtract(later, earlier, dtype=signed), inside if inside.size else None)
     return statistics(increments).std / increments.gain
 
@@ -185,28 +185,37 @@ def _level(scaled: Any, limit: Any) -> Any:
 
 @kernel
 def _small_block_words(increments: Array, width: int, resolution: int, weight: float, codes: Array) -> None:
-    """2×2 blocks in two vectorized passes, so that no letter waits for its block's division and root.
+    """2×2 blocks. A chunk's divisions and roots run beside the letters of the last, so that neither waits.
 
     Codes are small enough to be added up exactly in floating point, which spares three conversions.
     """
     real = increments.dtype.type
     limit, lifted, least, zero = real(resolution), real(weight), real(_LEAST_SPREAD), real(0)
     base, middle = real(2 * resolution + 1), real((2 * resolution + 1) ** 4 // 2)
-    factors = np.empty(_REAL_CHUNK, increments.dtype)
-    for start in range(0, codes.shape[1], _REAL_CHUNK):
+    count = codes.shape[1]
+    spreads, factors = np.zeros(_REAL_CHUNK, increments.dtype), np.empty(_REAL_CHUNK, increments.dtype)
+    _small_spreads(increments, width, min(count, _REAL_CHUNK), spreads)
+    for x in range(min(count, _REAL_CHUNK)):
+        factors[x] = np.sqrt(lifted / spreads[x]) if spreads[x] > least else zero
+    for start in range(0, count, _REAL_CHUNK):
         out, first = codes[0, start : start + _REAL_CHUNK], increments[start:]
         right, below, across = first[1:], first[width:], first[width + 1 :]
+        _small_spreads(first[_REAL_CHUNK:], width, min(count - start - _REAL_CHUNK, _REAL_CHUNK), spreads)
         for x in range(out.size):
-            a, b, c, d = first[x], right[x], below[x], across[x]
-            # The spread as a sum of squares, which cancels nothing and is exactly 0 on an even block.
-            vertical, sideways = (a + b) - (c + d), (a - b) * (a - b) + (c - d) * (c - d)
-            spread = vertical * vertical + (sideways + sideways)
-            factors[x] = np.sqrt(lifted / spread) if spread > least else zero
-        for x in range(out.size):
-            factor = factors[x]
+            factor, factors[x] = factors[x], np.sqrt(lifted / spreads[x]) if spreads[x] > least else zero
             upper = _level(first[x] * factor, limit) * base + _level(right[x] * factor, limit)
             lower = _level(below[x] * factor, limit) * base + _level(across[x] * factor, limit)
             out[x] = np.int32(upper * (base * base) + (lower + middle))
+
+
+@kernel(inline=True)
+def _small_spreads(first: Array, width: int, count: int, spreads: Array) -> None:
+    """As a sum of squares, which cancels nothing and is exactly 0 on an even block."""
+    right, below, across = first[1:], first[width:], first[width + 1 :]
+    for x in range(count):
+        a, b, c, d = first[x], right[x], below[x], across[x]
+        vertical, sideways = (a + b) - (c + d), (a - b) * (a - b) + (c - d) * (c - d)
+        spreads[x] = vertical * vertical + (sideways + sideways)
 
 
 @kernel

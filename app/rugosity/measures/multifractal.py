@@ -108,7 +108,8 @@ def _weigh_boxes(pixels: Array, mask: Mask, zero: float, boxes: Floats) -> None:
     line = np.empty(2 * boxes.shape[1])
     for i in range(boxes.shape[0]):
         for x in range(line.size):
-            line[x] = max(pixels[2 * i, x] - zero, 0.0) + max(pixels[2 * i + 1, x] - zero, 0.0)
+            upper, lower = np.float64(pixels[2 * i, x]), np.float64(pixels[2 * i + 1, x])
+            line[x] = max(upper - zero, 0.0) + max(lower - zero, 0.0)
         if mask.size:
             for x in range(line.size):
                 line[x] += 0.0 if mask[2 * i, x] & mask[2 * i + 1, x] else _OUTSIDE

@@ -43,6 +43,14 @@ def eight_bit(patch: Patch) -> Array:
 def _map_range(pixels: Array, black: float, span: float, gray: Array) -> None:
     """Pixels are clipped, not levels: with constant bounds LLVM writes a loop that is half as fast."""
     factor, white = 255.0 / span, black + span
+    if pixels.itemsize == 2 and span <= 0xFFFF:
+        # Twice as fast: single precision guesses the level below, and whole numbers decide the rounding.
+        least, step, rough = np.uint16(black), np.int32(span), np.float32(factor)
+        for index in range(pixels.size):
+            above = np.int32(np.uint16(max(np.uint16(pixels[index]), least) - least))
+            level = np.int32(np.float32(above) * rough)
+            gray[index] = level + (np.int32(510 * above) >= np.int32(np.int32(2 * level + 1) * step))
+        return
     for index in range(pixels.size):
         value = np.float64(pixels[index])
         gray[index] = np.int32((min(max(value, black), white) - black) * factor + _HALF)

@@ -40,7 +40,7 @@ def larger(left: Lanes, right: Lanes) -> Lanes:
 
 
 def smaller(left: Lanes, right: Lanes | int) -> Lanes:
-    """Of unsigned whole numbers."""
+    """Of unsigned whole numbers, or of floats that are not NaN."""
     return np.minimum(left, right)
 
 
@@ -50,7 +50,7 @@ def exceeds(left: Lanes, right: Lanes) -> Lanes:
 
 
 def converted(lanes: Lanes, form: type) -> Lanes:
-    """Whole numbers in another width, wrapping around."""
+    """Whole numbers in another width, wrapping around, or floats in a wider one."""
     return lanes.astype(form)
 
 
@@ -156,6 +156,8 @@ def _exceeds(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @_compiles(converted, lambda lanes, form: _LanesType(form.dtype, lanes.count), _LanesType, types.NumberClass)
 def _converted(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     source, target = signature.args[0].dtype, signature.return_type
+    if source in types.real_domain:
+        return builder.fpext(arguments[0], context.get_value_type(target))
     widen = builder.sext if source.signed else builder.zext
     convert = widen if target.dtype.bitwidth > source.bitwidth else builder.trunc
     return convert(arguments[0], context.get_value_type(target))
@@ -210,4 +212,8 @@ for _name in ("and_", "or_", "xor", "add", "sub", "mul"):
         getattr(operator, _name), getattr(ir.IRBuilder, _name), getattr(ir.IRBuilder, f"f{_name}", None)
     )
 _define_operator(operator.floordiv, ir.IRBuilder.udiv)
-_define_operator(smaller, lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b))
+_define_operator(
+    smaller,
+    lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b),
+    lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b),
+)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rugosity.core.arrays import NO_MASK, Array, Floats, Mask, frozen
+from rugosity.core.arrays import NO_MASK, Array, Mask, frozen
 from rugosity.core.errors import UnsupportedImageError
 from rugosity.core.patch import Patch
 from rugosity.numerics.jit import kernel
@@ -37,8 +37,7 @@ def coarse_grain(patch: Patch, scale: int, *, crop: bool = True) -> Patch:
     top, left = -patch.origin[0] % scale, -patch.origin[1] % scale
     height, width = patch.pixels.shape
     shape = (max(0, (height - top) // scale), max(0, (width - left) // scale))
-    narrow = patch.pixels.dtype != np.float64 and int(patch.pixels.max(initial=0)) * area <= 0xFFFF
-    sums: Array = np.empty(shape, np.uint16 if narrow else np.float64)
+    sums: Array = np.empty(shape, np.uint16 if _sums_are_narrow(patch, area) else np.float64)
     _sum_blocks(patch.pixels, top, left, scale, sums)
     full = None
     if patch.mask.size:
@@ -61,27 +60,33 @@ def coarse_grain(patch: Patch, scale: int, *, crop: bool = True) -> Patch:
     )
 
 
+def _sums_are_narrow(patch: Patch, area: int) -> bool:
+    if patch.pixels.dtype == np.uint8 and 0xFF * area <= 0xFFFF:
+        return True
+    return not patch.floating and int(patch.pixels.max(initial=0)) * area <= 0xFFFF
+
+
 def _trim(mask: Mask | None, shape: tuple[int, ...], crop: bool) -> tuple[Mask, int, tuple[slice, slice]]:
     """The mask within its own box, its count, and that box."""
     everything = (slice(0, shape[0]), slice(0, shape[1]))
     if mask is None:
         return NO_MASK, shape[0] * shape[1], everything
     mask = frozen(mask)
-    count, (top, bottom, left, right) = int(np.count_nonzero(mask)), _mask_box(mask.view(np.uint8))
+    count, top, bottom, left, right = _survey_mask(mask.view(np.uint8))
     box = (slice(top, bottom), slice(left, right)) if crop else everything
     inside = mask if box == everything else frozen(mask[box])
     return NO_MASK if count == inside.size else inside, count, box
 
 
 def _cleared(pixels: Array, mask: Mask) -> Array:
-    """With 0 outside the mask, and floats as float64."""
+    """With 0 outside the mask, and floats as float32 or float64."""
     if pixels.dtype.kind != "f":
         return pixels * mask.view(np.uint8) if mask.size else pixels
+    floats = np.asarray(pixels, np.float32 if pixels.itemsize <= 4 else np.float64)
     if not mask.size:
-        return frozen(np.asarray(pixels, np.float64, order="C"))
-    floats = np.zeros(pixels.shape)
-    np.copyto(floats, pixels, where=mask)
-    return frozen(floats)
+        return frozen(floats)
+    # As bits, because a NaN times zero is still NaN.
+    return frozen(_cleared(floats.view(f"u{floats.itemsize}"), mask).view(floats.dtype))
 
 
 def _is_narrowest(pixels: Array) -> bool:
@@ -94,10 +99,13 @@ def _is_narrowest(pixels: Array) -> bool:
 def _normalize(patch: Patch) -> None:
     """Store the pixels in their narrowest form, with an offset or a gain if that needs one."""
     pixels = patch.pixels
-    if pixels.dtype.kind == "f":
+    if patch.floating:
+        patch.whole = _all_whole(pixels.reshape(-1))
+        if not patch.whole and (pixels.dtype == np.float32 or _all_single(pixels.reshape(-1))):
+            patch.pixels = pixels.astype(np.float32, copy=False)  # Its range lies within the magnitudes.
+            return
         spread = statistics(patch)  # Most measures need it too, and will find it done.
         low, high = min(spread.minimum, 0), max(spread.maximum, 0)
-        patch.whole = _all_whole(pixels.reshape(-1))
     else:
         low = 0 if pixels.dtype.kind == "u" else int(pixels.min(initial=0))
         high = int(pixels.max(initial=0))
@@ -126,31 +134,46 @@ def _normalize(patch: Patch) -> None:
 
 
 @kernel
-def _mask_box(mask: Array) -> tuple[int, int, int, int]:
-    """Top, bottom, left and right. All rows are merged into one, so only that is searched byte by byte."""
+def _survey_mask(mask: Array) -> tuple[int, int, int, int, int]:
+    """Count, top, bottom, left and right. Rows are merged into one, so only that is searched byte by byte."""
     height, width = mask.shape
     merged = np.zeros(width, np.uint8)
-    top, bottom, left, right = height, 0, width, 0
+    count, top, bottom, left, right = 0, height, 0, width, 0
     for y in range(height):
-        row, found = mask[y], np.uint8(0)
-        for x in range(width):
-            merged[x] |= row[x]
-            found = np.uint8(found | row[x])
-        if found:
+        row, before = mask[y], count
+        for start in range(0, width, _RUN):
+            run, out, found = row[start : start + _RUN], merged[start:], np.uint16(0)
+            for x in range(run.size):
+                out[x] |= run[x]
+                found = np.uint16(found + run[x])
+            count += int(found)
+        if count > before:
             top, bottom = min(top, y), y + 1
     for x in range(width):
         if merged[x]:
             left, right = min(left, x), x + 1
-    return min(top, bottom), bottom, min(left, right), right
+    return count, min(top, bottom), bottom, min(left, right), right
 
 
-@kernel(reorder=True)
-def _all_whole(values: Floats) -> bool:
+@kernel
+def _all_whole(values: Array) -> bool:
     for start in range(0, values.size, _RUN):
-        run, fraction = values[start : start + _RUN], 0.0
+        run, other = values[start : start + _RUN], False
         for index in range(run.size):
-            fraction += abs(run[index] - np.rint(run[index]))
-        if fraction:
+            other |= run[index] != np.rint(run[index])
+        if other:
+            return False
+    return True
+
+
+@kernel
+def _all_single(values: Array) -> bool:
+    """Whether float32 holds every value exactly."""
+    for start in range(0, values.size, _RUN):
+        run, other = values[start : start + _RUN], False
+        for index in range(run.size):
+            other |= run[index] != np.float32(run[index])
+        if other:
             return False
     return True
 
@@ -159,19 +182,32 @@ def _all_whole(values: Floats) -> bool:
 def _sum_blocks(pixels: Array, top: int, left: int, scale: int, sums: Array) -> None:
     """Whole rows are added first, which vectorizes; only one row per block is then added sideways."""
     rows, columns = sums.shape
-    line = np.empty(columns * scale, sums.dtype)
+    form, line = sums.dtype.type, np.empty(columns * scale, sums.dtype)
     for i in range(rows):
-        line[:] = 0
-        for y in range(top + i * scale, top + (i + 1) * scale):
+        first = top + i * scale
+        upper, lower = pixels[first, left:], pixels[first + 1, left:]
+        for x in range(line.size):
+            line[x] = form(upper[x]) + form(lower[x])
+        for y in range(first + 2, first + scale):
             row = pixels[y, left:]
             for x in range(line.size):
                 line[x] += row[x]
         out = sums[i]
+        # A constant scale lets the sideways sum vectorize too.
         if scale == 2:
-            for j in range(columns):
-                out[j] = line[2 * j] + line[2 * j + 1]
-            continue
-        out[:] = 0
-        for x in range(scale):
-            for j in range(columns):
-                out[j] += line[np.uint64(j * scale + x)]
+            _sum_across(line, 2, out)
+        elif scale == 3:
+            _sum_across(line, 3, out)
+        elif scale == 4:
+            _sum_across(line, 4, out)
+        else:
+            _sum_across(line, scale, out)
+
+
+@kernel(inline=True)
+def _sum_across(line: Array, scale: int, out: Array) -> None:
+    for j in range(out.size):
+        total = line[np.uint64(j * scale)]
+        for x in range(1, scale):
+            total += line[np.uint64(j * scale + x)]
+        out[j] = total

@@ -1,7 +1,6 @@
 """A patch's range, mean and standard deviation, found once and shared by its measures."""
 
 import math
-import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,11 @@ import numpy as np
 from rugosity.core.arrays import Array, Floats, Mask
 from rugosity.core.patch import Patch, once_per_patch
 from rugosity.numerics.jit import kernel
-from rugosity.numerics.lanes import larger, load, store
+from rugosity.numerics.lanes import converted, larger, load, smaller, store
 
 # Sums of this many 8-bit squares, or 16-bit values, fit the 32-bit lanes that make the loop fast.
 _RUN = 1 << 13
-_FLOAT_RUN, _LANES = 512, 16
-_HUGE = sys.float_info.max
+_FLOAT_RUN, _LANES = 2048, 16
 
 
 class Statistics(NamedTuple):
@@ -37,7 +35,7 @@ class Statistics(NamedTuple):
 @once_per_patch
 def statistics(patch: Patch) -> Statistics:
     pixels, mask, count = patch.pixels.reshape(-1), patch.mask.reshape(-1), patch.count
-    if pixels.dtype == np.float64:
+    if patch.floating:
         low, high, mean, variance = _float_statistics(pixels, mask, count)
         return Statistics(low, high, low, 0.0) if low == high else Statistics(low, high, mean, variance)
     low, high, total, squares = _whole_sums(pixels, mask)
@@ -76,14 +74,14 @@ def _whole_sums(pixels: Array, mask: Mask) -> tuple[int, int, int, int]:
 
 
 @kernel
-def _float_statistics(pixels: Floats, mask: Mask, count: int) -> tuple[float, float, float, float]:
+def _float_statistics(pixels: Array, mask: Mask, count: int) -> tuple[float, float, float, float]:
     """One pass. Each run is summed about a pixel of its own, so a large mean costs the variance no digits.
 
     The runs' means and squared deviations are then pooled.
     """
     level = total = center = squares = 0.0
-    pooled, filled = 0, np.zeros(_FLOAT_RUN)
-    highs = negated_lows = load(filled, 0, _LANES) - _HUGE  # LLVM leaves a plain minimum of floats scalar.
+    low, high, pooled = math.inf, -math.inf, 0
+    filled, lanes = np.empty(_FLOAT_RUN, pixels.dtype), np.empty((4, _LANES))
     for start in range(0, pixels.size, _FLOAT_RUN):
         run, inside = pixels[start : start + _FLOAT_RUN], mask[start : start + _FLOAT_RUN]
         counted = np.int32(0)
@@ -95,36 +93,43 @@ def _float_statistics(pixels: Floats, mask: Mask, count: int) -> tuple[float, fl
         first = 0
         while mask.size and not inside[first]:
             first += 1
-        pivot = run[first]
-        level = level if pooled else pivot
-        if size < _FLOAT_RUN:  # The pivot stands in for what is outside or past the end, and changes no sum.
+        own, padded = run[first], (run.size + _LANES - 1) & -_LANES
+        if size < padded:  # The pivot stands in for what is outside or past the end, and changes no sum.
             for index in range(run.size):
                 value = run[index]
-                filled[index] = value if not inside.size or inside[index] else pivot
-            for index in range(run.size, _FLOAT_RUN):
-                filled[index] = pivot
-            run = filled
-        drift, run_squares = _sums_about(run, pivot)
-        for index in range(0, _FLOAT_RUN, _LANES):
-            values = load(run, index, _LANES)
-            highs, negated_lows = larger(highs, values), larger(negated_lows, values * -1.0)
+                filled[index] = value if not inside.size or inside[index] else own
+            filled[run.size : padded] = own
+            run = filled[:padded]
+        pivot = float(np.float64(own))
+        _survey(run, pivot, lanes)
+        drift = run_squares = 0.0
+        for lane in range(_LANES):
+            low, high = min(low, lanes[0, lane]), max(high, lanes[1, lane])
+            drift, run_squares = drift + lanes[2, lane], run_squares + lanes[3, lane]
+        level = level if pooled else pivot
         total += pivot * size + drift
         gap = (pivot - level) + drift / size - center
         pooled += size
         center += gap * size / pooled
         squares += max(run_squares - drift * drift / size, 0.0) + gap * gap * size * (pooled - size) / pooled
-    store(filled, 0, highs)
-    store(filled, _LANES, negated_lows)
-    low = high = level
-    for lane in range(_LANES):
-        low, high = min(low, -filled[_LANES + lane]), max(high, filled[lane])
     return low, high, min(max(total / count, low), high), squares / count
 
 
 @kernel(inline=True, reorder=True)
-def _sums_about(run: Floats, pivot: float) -> tuple[float, float]:
-    drift = squares = 0.0
-    for index in range(run.size):
-        deviation = run[index] - pivot
-        drift, squares = drift + deviation, squares + deviation * deviation
-    return drift, squares
+def _survey(run: Array, pivot: float, lanes: Floats) -> None:
+    """By lane: minimum, maximum, and the sums of the deviations and of their squares.
+
+    The lanes are spelled out because LLVM leaves a plain minimum of floats scalar.
+    """
+    lows = highs = load(run, 0, _LANES)
+    drifts = converted(lows, np.float64) - pivot
+    squares = drifts * drifts
+    for index in range(_LANES, run.size, _LANES):
+        values = load(run, index, _LANES)
+        deviations = converted(values, np.float64) - pivot
+        lows, highs = smaller(lows, values), larger(highs, values)
+        drifts, squares = drifts + deviations, squares + deviations * deviations
+    store(lanes, 0, converted(lows, np.float64))
+    store(lanes, _LANES, converted(highs, np.float64))
+    store(lanes, 2 * _LANES, drifts)
+    store(lanes, 3 * _LANES, squares)

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from rugosity.core.arrays import Array, Mask
 from rugosity.imaging.bands import bands
+from rugosity.imaging.finite import all_finite
 from rugosity.imaging.image import Frame, Image
 
 _Number = TypeVar("_Number", int, float)
@@ -62,7 +63,8 @@ def native(samples: Array) -> Array:
     """The samples in a form that kernels take: aligned, in this machine's byte order, bits as 0 and 1."""
     if samples.dtype.kind == "b":
         # A true element may hold any non-zero byte, as it does in Pillow's 1-bit images.
-        return np.not_equal(samples.view(np.uint8), 0).view(np.uint8)
+        bits = samples.view(np.uint8)
+        return bits if bits.max() <= 1 else np.not_equal(bits, 0).view(np.uint8)
     if samples.dtype.isnative and samples.flags.aligned:
         return samples
     return samples.astype(samples.dtype.newbyteorder("="))
@@ -97,9 +99,8 @@ def apply_alpha(image: Image, frame: Frame, alpha: Array) -> None:
 
 
 def leave_out_non_finite(image: Image, frame: Frame) -> None:
-    finite = np.isfinite(frame.pixels)
-    if not finite.all():
-        keep_only(image, frame, in_all_channels(finite), "non-finite pixels")
+    if not all_finite(frame.pixels):
+        keep_only(image, frame, in_all_channels(np.isfinite(frame.pixels)), "non-finite pixels")
 
 
 def in_all_channels(flags: Mask) -> Mask:

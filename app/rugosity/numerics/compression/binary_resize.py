@@ -21,7 +21,8 @@ def resize_binary(pixels: Array, mask: Mask, threshold: float, size: int) -> Mas
     groups = -(-lines // (8 * _GROUPS)) * _GROUPS
     packed = np.zeros((height, groups) if tall else (groups, width), np.uint8)
     bit_step = groups if tall else groups * width
-    _pack(pixels.reshape(-1), mask.reshape(-1), pixels.dtype.type(threshold), width, bit_step, packed)
+    least = np.float64(threshold) if pixels.dtype.kind == "f" else pixels.dtype.type(threshold)
+    _pack(pixels.reshape(-1), mask.reshape(-1), least, width, bit_step, packed)
     # The spare columns keep rows from falling into the same few cache sets.
     halfway = np.empty((8 * groups, size + 16), np.float32)
     _resize_along(np.ascontiguousarray(packed.T) if tall else packed, size, halfway)

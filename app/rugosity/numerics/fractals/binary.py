@@ -33,7 +33,7 @@ def foreground(patch: Patch, dark: bool) -> Mask:
     spread = statistics(base)
     if spread.minimum == spread.maximum:
         raise Undefined("flat", "The region is flat, so it has no foreground and background.")
-    threshold = spread.mean * patch.area
+    threshold: float = np.float64(spread.mean * patch.area)
     if spread.total is not None:
         # The exact ceiling, as an int so that it is compared in the pixels' own type.
         threshold = -(-spread.total * patch.area // base.count)

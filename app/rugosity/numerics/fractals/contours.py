@@ -57,7 +57,7 @@ def _shape(patch: Patch) -> Mask:
         raise Undefined("not_applicable", "A contour needs a mask, or an image with only two values.")
     # A block is inside when all of its pixels are: one dark pixel takes a whole step off its sum.
     threshold = spread.maximum * patch.area - (spread.maximum - spread.minimum) / 2
-    bright = patch.pixels > (math.floor(threshold) if patch.whole else threshold)
+    bright = patch.pixels > (math.floor(threshold) if patch.whole else np.float64(threshold))
     return frozen(bright & patch.mask if patch.mask.size else bright)
 
 

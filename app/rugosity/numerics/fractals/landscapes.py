@@ -28,7 +28,7 @@ def landscapes(patch: Patch) -> tuple[Landscape, Landscape]:
     height, width = patch.pixels.shape
     rows, columns = np.zeros(height), np.zeros(width)
     level = noise = 0.0
-    if patch.pixels.dtype == np.float64:
+    if patch.floating:
         level, reach = _sum_floats(patch.pixels, patch.mask, rows, columns)
         noise = 0.0 if patch.whole else reach / patch.count * max(height, width) * sys.float_info.epsilon
     else:
@@ -68,7 +68,7 @@ def _sum_whole(pixels: Array, rows: Floats, columns: Floats) -> None:
 
 
 @kernel(reorder=True)
-def _sum_floats(pixels: Floats, mask: Mask, rows: Floats, columns: Floats) -> tuple[float, float]:
+def _sum_floats(pixels: Array, mask: Mask, rows: Floats, columns: Floats) -> tuple[float, float]:
     """Sums about the first inside pixel, so that a high level costs no digits.
 
     Returns that level, and the sum of the distances from it, which sets the size of the rounding.
@@ -77,20 +77,22 @@ def _sum_floats(pixels: Floats, mask: Mask, rows: Floats, columns: Floats) -> tu
     first = 0
     while mask.size and not mask[first // width, first % width]:
         first += 1
-    level = pixels[first // width, first % width]
+    level = np.float64(pixels[first // width, first % width])
     reach = 0.0
-    for y in range(height):
-        row = pixels[y]
-        total = 0.0
+    for top in range(0, height, 2):  # Two rows at a time halve the updates of the columns.
+        bottom = min(top + 1, height - 1)
+        upper, lower, weight = pixels[top], pixels[bottom], float(bottom - top)
+        upper_total = lower_total = 0.0
         for x in range(width):
-            value = row[x] - level
+            above, below = upper[x] - level, (lower[x] - level) * weight
             if mask.size:
-                value = value if mask[y, x] else 0.0
-            total += value
-            columns[x] += value
-            reach += abs(value)
-        rows[y] = total
-    return level, reach
+                above, below = above if mask[top, x] else 0.0, below if mask[bottom, x] else 0.0
+            upper_total, lower_total = upper_total + above, lower_total + below
+            columns[x] += above + below
+            reach += abs(above) + abs(below)
+        rows[bottom] = lower_total
+        rows[top] = upper_total
+    return float(level), reach
 
 
 @kernel

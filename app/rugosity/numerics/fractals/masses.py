@@ -23,6 +23,6 @@ def masses(patch: Patch, mass: Mass) -> tuple[Array, float]:
     """Stored numbers, 0 outside the mask, and the stored number that stands for no mass."""
     if mass != "value":
         return foreground(patch, mass == "dark").view(np.uint8), 0.0
-    if patch.base.pixels.dtype != np.float64:
+    if not patch.base.floating:
         return patch.pixels, 0.0  # These are stored from their minimum whenever it is negative.
     return patch.pixels, min(statistics(patch.base).minimum, 0.0) * patch.area

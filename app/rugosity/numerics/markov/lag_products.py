@@ -187,11 +187,11 @@ def _lay_out(pixels: Array, mask: Mask, mean: float, top: int, band: Floats) -> 
                 out[x] = 0.0
         elif mask.size:
             for x in range(width):
-                value = pixels[y, x] - mean
+                value = np.float64(pixels[y, x]) - mean
                 out[x] = value if mask[y, x] else 0.0
         else:
             for x in range(width):
-                out[x] = pixels[y, x] - mean
+                out[x] = np.float64(pixels[y, x]) - mean
 
 
 @kernel

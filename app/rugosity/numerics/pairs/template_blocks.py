@@ -56,7 +56,7 @@ def corners_first(offsets: list[int], side: int) -> list[int]:
 def _levels(patch: Patch) -> tuple[Array, Floats]:
     pixels = patch.pixels.reshape(-1)
     spread = statistics(patch)
-    if pixels.dtype != np.float64 and spread.maximum - spread.minimum < max(256, 4 * pixels.size):
+    if not patch.floating and spread.maximum - spread.minimum < max(256, 4 * pixels.size):
         # Outside pixels wrap around, but are never read.
         levels = np.subtract(pixels, int(spread.minimum), dtype=np.uint32)
         return levels, np.arange(spread.minimum, spread.maximum + 1)

@@ -67,7 +67,7 @@ def assign_bins(pixels: Array, bins: Bins, first: int, out: Array) -> None:
             above = np.uint16(max(np.uint16(pixels[x]), least) - least)
             scaled = np.uint16(above * upper + (np.uint16(above * lower) >> 8))
             out[x] = min(np.uint16(scaled >> 8), most) + first
-    elif pixels.itemsize < 8 and bins.total * bins.denominator <= 2**21 and bins.denominator % 1 == 0:
+    elif pixels.itemsize < 4 and bins.total * bins.denominator <= 2**21 and bins.denominator % 1 == 0:
         # Single precision is six times as fast, and exact here: the nudge keeps every whole number
         # 0.5/denominator from an edge, and three roundings move it by 0.375/denominator at most.
         low, factor = np.float32(bins.low), np.float32(bins.numerator / bins.denominator)

@@ -32,8 +32,10 @@ def _from_mean_and_range(patch: Patch) -> Values:
 def _from_deviations(patch: Patch) -> Values:
     spread = statistics(patch)
     unit = spread.std or 1.0
-    # The distribution of floats would cost a sort.
-    values, counts = (inside_values(patch), ONCE) if patch.pixels.dtype == np.float64 else distribution(patch)
+    if patch.floating:  # Their distribution would cost a sort.
+        values, counts = inside_values(patch).astype(np.float64, copy=False), ONCE
+    else:
+        values, counts = distribution(patch)
     _, absolute, third, fourth = _moments(values, counts, spread.mean, 1 / unit)
     return {
         "skewness": third + 0.0,

@@ -16,7 +16,7 @@ _BAND = 32
 def sliding_moment(patch: Patch, window: int, stride: int, *, std: bool) -> Floats:
     """The mean or standard deviation of each window's inside stored numbers; NaN where it has none."""
     cells = np.empty(cell_counts(patch.pixels.shape[0], patch.pixels.shape[1], window, window, stride))
-    if patch.pixels.dtype != np.float64 and window * window << 16 * patch.pixels.itemsize <= 2**52:
+    if not patch.floating and window * window << 16 * patch.pixels.itemsize <= 2**52:
         _slide_sums(patch.pixels, patch.mask, window, stride, std, cells)
         return cells
     # Taking a float out of a running sum leaves its rounding behind, so these windows are built by pooling.
