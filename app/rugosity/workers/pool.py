@@ -92,7 +92,8 @@ class Pool:
             if not bulk or self._closed.is_set():
                 self.require_room(long=False)
             self._waiting[job.long].append(job)
-            self._changed.notify()
+            if not bulk or self._has_room_for_long():  # Otherwise the next worker to finish takes it.
+                self._changed.notify()
         # By number, so that the future holds no upload and makes no cycle with its job.
         job.future.add_done_callback(partial(self._withdraw, job.number))
         return job.future
@@ -144,8 +145,6 @@ class Pool:
             del self._running[job]
             if isinstance(outcome, TooLong):
                 outcome = self._put_off(job)
-            if self._next_queue():
-                self._changed.notify()
         if not isinstance(outcome, TooLong):
             _settle(job, outcome)
         return sound
