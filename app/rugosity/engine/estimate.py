@@ -2,6 +2,8 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Callable
+from functools import lru_cache
 
 from rugosity.core.arrays import Mask
 from rugosity.core.errors import TooManyPixelsError, TooManyRegionsError
@@ -35,10 +37,10 @@ class Estimate:
         frames: int = 1,
     ) -> None:
         """Add frames to the total, and raise if it passes a limit."""
-        sizes = region_sizes(self._options.regions, shape, mask, labels)
-        for count, height, width, inside in sizes:
-            self._regions += frames * count
-            self.seconds += frames * count * self._region_cost(height, width, inside, spacing)
+        cost: Callable[..., tuple[int, float]] = _unmasked_frame_cost if mask is None else _frame_cost
+        regions, seconds = cost(self._options, shape, spacing, self._limits.max_pixels, mask, labels)
+        self._regions += frames * regions
+        self.seconds += frames * seconds
         most = min(self._limits.max_regions, MAX_FEATURES // len(self._plan.columns))
         if self._regions > most:
             raise TooManyRegionsError(
@@ -46,19 +48,6 @@ class Estimate:
                 f"{most:,}. Use fewer, larger regions, or one frame at a time."
             )
         self._limits.admit(self.seconds, lambda: self._remedy(shape[0] * shape[1] * frames))
-
-    def _region_cost(self, height: int, width: int, inside: int, spacing: Spacing | None) -> float:
-        seconds = height * width * _SECONDS_PER_BOX_PIXEL
-        if steps := self._options.preprocess:
-            new_height, new_width, largest, steps_cost = preprocess_footprint(steps, height, width, spacing)
-            seconds += steps_cost
-            if largest > self._limits.max_pixels:
-                raise TooManyPixelsError(
-                    f"Preprocessing would make an image of {largest:,} pixels, and the limit is "
-                    f"{self._limits.max_pixels:,}. Choose a smaller size."
-                )
-            inside = inside * new_height * new_width // max(1, height * width)
-        return seconds + _SECONDS_PER_REGION + self._plan.cost(inside)
 
     def _remedy(self, pixels: int) -> str:
         sides, deadline = range(1, math.isqrt(self._limits.max_pixels) + 1), self._limits.deadline_seconds
@@ -70,3 +59,32 @@ class Estimate:
             if tile < alone and pixels / tile**2 * self._plan.cost(tile**2) <= deadline:
                 return f"{remedy}, or a grid of {tile}×{tile} tiles."
         return f"{remedy}."
+
+
+def _frame_cost(
+    options: ScoreOptions,
+    shape: tuple[int, int],
+    spacing: Spacing | None,
+    max_pixels: int,
+    mask: Mask | None,
+    labels: Labels | None,
+) -> tuple[int, float]:
+    """The regions of one frame, and their seconds."""
+    regions, seconds = 0, 0.0
+    for count, height, width, inside in region_sizes(options.regions, shape, mask, labels):
+        each = _SECONDS_PER_REGION + height * width * _SECONDS_PER_BOX_PIXEL
+        if steps := options.preprocess:
+            new_height, new_width, largest, steps_cost = preprocess_footprint(steps, height, width, spacing)
+            if largest > max_pixels:
+                raise TooManyPixelsError(
+                    f"Preprocessing would make an image of {largest:,} pixels, and the limit is "
+                    f"{max_pixels:,}. Choose a smaller size."
+                )
+            each += steps_cost
+            inside = inside * new_height * new_width // max(1, height * width)
+        regions, seconds = regions + count, seconds + count * (each + options.plan.cost(inside))
+    return regions, seconds
+
+
+# Images come in runs of one size, and estimating is a sixth of the time that a small one takes.
+_unmasked_frame_cost = lru_cache(maxsize=4)(_frame_cost)

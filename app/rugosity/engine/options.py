@@ -64,6 +64,9 @@ class ScoreOptions(Options):
     def has_labels(self) -> bool:
         return any(region.kind == "labels" for region in self.regions)
 
+    def __hash__(self) -> int:
+        return hash(self.as_json)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Travels as text, so that a worker parses and plans the options of a whole batch once."""
         return _from_json, (self.as_json,)

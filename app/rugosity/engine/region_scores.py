@@ -26,13 +26,15 @@ _GROUP_REGIONS = 64
 def score_regions(plane: Plane, options: ScoreOptions, warnings: Warnings) -> list[RegionResult]:
     """Small regions go through each step together, which keeps that step's code in the CPU's cache."""
     results: list[RegionResult] = []
+    calls = options.plan.calls
     cuts = cut_regions(options.regions, plane.pixels.shape, plane.mask, plane.labels)
     # Preprocessing may enlarge a region, so then only one is held at a time.
     for group in _groups(cuts, 1 if options.preprocess else _GROUP_REGIONS):
-        current = options.plan.calls[0].channel
-        patches = [_patch(plane, cut, current, options) for cut in group]
-        regions = [_blank(plane, cut, patch, options) for cut, patch in zip(group, patches, strict=True)]
-        for call in options.plan.calls:
+        current, patches, regions = calls[0].channel, [], []
+        for cut in group:
+            patches.append(_patch(plane, cut, current, options))
+            regions.append(_blank(plane, cut, patches[-1], options))
+        for call in calls:
             if call.channel != current:
                 patches, current = [_patch(plane, cut, call.channel, options) for cut in group], call.channel
             if patches[0].scale != call.scale:
