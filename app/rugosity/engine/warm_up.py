@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from pydantic import BaseModel
 
-from rugosity import engine, imaging, numerics
+from rugosity import engine, imaging, measures, numerics
 from rugosity.core.arrays import Array, Mask
 from rugosity.core.measure import Measure
 from rugosity.core.model import Options, Reply
@@ -36,7 +36,7 @@ def warm_up_steps() -> list[Callable[[], None]]:
         _warm_patches,
         *(partial(_warm_measure, name) for name in measure_names()),
     ]
-    for package in (numerics, imaging, engine):
+    for package in (numerics, measures, imaging, engine):
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             step = vars(importlib.import_module(found.name)).get("warm_up")
             if step and step.__module__ == found.name != __name__:

@@ -9,8 +9,9 @@ from rugosity.core.measure import Output, Values
 from rugosity.core.patch import Patch
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.matrices.gray_levels import MATRICES, Direction, GrayLevelMeasure, step_count
-from rugosity.numerics.matrices.size_matrix import open_matrix, size_outputs
-from rugosity.numerics.tally import BATCH, ZERO, tally
+from rugosity.numerics.matrices.size_matrix import open_matrix, record, size_outputs
+from rugosity.numerics.patches import make_patch
+from rugosity.numerics.tally import BATCH, add_copies, new_tables, tally
 
 _OUTPUTS = size_outputs(
     """short_runs_emphasis long_runs_emphasis low_gray_level_run_emphasis high_gray_level_run_emphasis
@@ -24,8 +25,6 @@ _OUTPUTS = size_outputs(
 )
 # Loading these is faster than counting them, which LLVM would do in 64 bits.
 _PLACES = np.arange(1, BATCH + 1, dtype=np.uint16)
-# Lengths stop here, so that they take 16-bit lanes. A run that gets this far is measured again.
-_LONGEST = 0xFFFE
 
 
 class Glrlm(GrayLevelMeasure):
@@ -59,49 +58,71 @@ class Glrlm(GrayLevelMeasure):
         pixels, features = patch.count * len(groups[0]), []
         matrix = open_matrix(gray.total, pixels)
         tables, listed, levels = matrix
+        by_level = new_tables(levels + 1, line.size)
+        tally(line, by_level)
+        totals = add_copies(by_level)
+        # Lengths take 16-bit lanes unless the image is too long for them.
+        scratch = np.empty(
+            (3, BATCH + pitch + 1), np.uint16 if max(patch.pixels.shape) <= 0xFFFF else np.uint32
+        )
         for steps in groups:
             used = 0
             for dy, dx in steps:
                 if dy:
-                    used = _count_crossing_runs(line, pitch + dx, tables, listed, levels, used)
+                    used = _count_crossing_runs(line, pitch + dx, scratch, tables, listed, levels, used)
                 else:
-                    used = _count_row_runs(line, tables, listed, levels, used)
+                    used = _count_row_runs(line, scratch, tables, listed, levels, used)
+            _count_single_pixels(totals, len(steps), tables, listed[:used])
             features.append(matrix.features(used, pixels))
             tables.fill(0)
         count, sums = len(groups), map(sum, zip(*features, strict=True))
         return {name: total / count for name, total in zip(_OUTPUTS, sums, strict=False)}
 
 
-@kernel
-def _count_crossing_runs(line: Array, step: int, tables: Array, listed: Array, levels: int, used: int) -> int:
-    """Every pixel reports a length: that of its run if the run ends there, otherwise 0. So nothing branches.
+def warm_up() -> None:
+    """Only a very long image would compile the kernels for wide lengths."""
+    Glrlm().compute(make_patch(np.ones((1, 1 << 16), np.uint8)), ())
 
-    The border lets the image be one long line. Cut into pieces of one step, it has its runs going straight
-    down, side by side.
+
+@kernel
+def _count_crossing_runs(
+    line: Array, step: int, scratch: Array, tables: Array, listed: Array, levels: int, used: int
+) -> int:
+    """Each two pixels along the step report one length: that of the first's run if it ends here, otherwise 0.
+
+    So nothing branches, and only runs of one pixel are missed. The border lets the image be one long line.
+    Cut into pieces of one step, it has its runs going straight down, side by side.
     """
-    lengths, batch = np.zeros(step, np.uint16), step * (BATCH // step + 1)
-    ended, codes = np.empty(batch, np.uint16), np.empty(batch, np.uint16)
-    for start in range(0, line.size - step, batch):
-        size = min(batch, line.size - step - start)
-        for piece in range(0, size, step):
-            here, following, out = line[start + piece :], line[start + piece + step :], ended[piece:]
-            for x in range(min(step, size - piece)):
-                length = min(np.uint16(lengths[x] + 1), np.uint16(_LONGEST))
-                kept = np.uint16(length * (here[x] == following[x]))
-                lengths[x], out[x] = kept, length - kept
-        used = _record(line, start, step, ended[:size], codes, tables, listed, levels, used)
+    form, lengths, ended, codes = scratch.dtype.type, scratch[0], scratch[1], scratch[2]
+    run_levels, held, none, one = np.empty(ended.size, np.uint16), 0, form(0), form(1)
+    lengths[:step] = 0
+    for start in range(0, line.size - step, 2 * step):
+        first, second, third = line[start : start + step], line[start + step :], line[start + 2 * step :]
+        out, out_levels = ended[held:], run_levels[held:]
+        for x in range(min(step, third.size)):
+            joined, going_on = first[x] == second[x], second[x] == third[x]
+            length = form(lengths[x] + one + form(joined))
+            out[x] = none if joined & going_on else length
+            lengths[x] = (length if joined else one) if going_on else none
+        for x in range(third.size, step):  # The second pixel is in the last border.
+            out[x] = lengths[x] + one
+        for x in range(step):
+            out_levels[x] = first[x]
+        held += step
+        if held >= BATCH or third.size <= step:
+            used, held = record(run_levels, ended[:held], codes, tables, listed, levels, used), 0
     return used
 
 
 @kernel
-def _count_row_runs(line: Array, tables: Array, listed: Array, levels: int, used: int) -> int:
+def _count_row_runs(line: Array, scratch: Array, tables: Array, listed: Array, levels: int, used: int) -> int:
     """The same along rows. The mark of each run's start spreads by doubling, which vectorizes."""
     # The zeros in front let a pass read back beyond the batch.
-    marks = np.zeros((2, 2 * BATCH), np.uint16)
-    ended, codes = np.empty(BATCH, np.uint16), np.empty(BATCH, np.uint16)
+    marks, ends = np.zeros((2, 2 * BATCH), np.uint16), np.empty(BATCH, np.uint16)
+    run_levels, ended, codes = np.empty(BATCH, np.uint16), scratch[1], scratch[2]
     carried = 0  # The length so far of a run that goes on into the next batch.
-    for start in range(0, line.size - 2, BATCH):
-        size, around, found = min(BATCH, line.size - 2 - start), line[start:], marks[0, BATCH:]
+    for start in range(0, line.size - 3, BATCH):
+        size, around, found = min(BATCH, (line.size - 2 - start) & ~1), line[start:], marks[0, BATCH:]
         for x in range(size):
             found[x] = _PLACES[x] * (around[x] != around[x + 1])
         found[0] = 1
@@ -114,42 +135,33 @@ def _count_row_runs(line: Array, tables: Array, listed: Array, levels: int, used
                 found[x] = max(known[x], behind[x])
                 least = min(least, found[x])
         for x in range(size):
-            ended[x] = np.uint16((_PLACES[x] - found[x] + 1) * (around[x + 1] != around[x + 2]))
-        for x in range(size):
+            ends[x] = np.uint16((_PLACES[x] - found[x] + 1) * (around[x + 1] != around[x + 2]))
+        for x in range(size >> 1):
+            ended[x], run_levels[x] = max(ends[2 * x], ends[2 * x + 1]), around[2 * x + 1]
+        for x in range(size >> 1):
             if ended[x]:
-                ended[x] = min(int(np.int64(ended[x])) + carried, _LONGEST)
-                carried = 0
+                # Only a run outside the mask can be too long for its type, and that is not counted.
+                ended[x], carried = min(int(np.int64(ended[x])) + carried, np.iinfo(ended.dtype).max), 0
                 break
-        if not ended[size - 1]:
+        if not ends[size - 1]:
             carried += size + 1 - int(np.int64(found[size - 1]))
-        used = _record(line, start + 1, ZERO + 1, ended[:size], codes, tables, listed, levels, used)
+        used = record(run_levels, ended[: size >> 1], codes, tables, listed, levels, used)
     return used
 
 
 @kernel
-def _record(
-    line: Array,
-    start: int,
-    step: int,
-    ended: Array,
-    codes: Array,
-    tables: Array,
-    listed: Array,
-    levels: int,
-    used: int,
-) -> int:
-    """Count the runs that end from `start` on. `codes` is scratch space. Returns the new `used`."""
-    here, pitch = line[start:], np.uint16(levels + 1)
-    largest, seen = np.uint16(tables.shape[1] // (levels + 1) - 1), np.uint16(0)
-    for x in range(ended.size):
-        seen = max(seen, ended[x])
-        codes[x] = np.uint16(ended[x] * (ended[x] <= largest)) * pitch + here[x]
-    tally(codes[: ended.size], tables)
-    for x in range(ended.size if seen > largest else 0):
-        if ended[x] > largest and here[x]:
-            length = np.int64(ended[x])
-            while length >= _LONGEST and line[start + x - length * step] == here[x]:
-                length += 1
-            listed[used] = length * (levels + 1) + here[x]
-            used += 1
-    return used
+def _count_single_pixels(totals: Array, steps: int, tables: Array, listed: Array) -> None:
+    """They are what the longer runs leave of each level's pixels."""
+    pitch = totals.size
+    left = np.empty(pitch, np.int64)
+    for level in range(pitch):
+        left[level] = int(np.int64(totals[level])) * steps
+    for code in listed:
+        left[code % pitch] -= code // pitch
+    for copy in range(len(tables)):
+        for length in range(1, tables.shape[1] // pitch):
+            counts = tables[copy, length * pitch :]
+            for level in range(pitch):
+                left[level] -= length * np.int64(counts[level])
+    for level in range(1, pitch):
+        tables[0, pitch + level] += left[level]

@@ -49,13 +49,13 @@ def open_matrix(levels: int, pixels: int) -> SizeMatrix:
 def record(
     item_levels: Array, sizes: Array, codes: Array, tables: Array, listed: Array, levels: int, used: int
 ) -> int:
-    """Count items by uint16 level and uint32 size. `codes` is scratch space. Returns the new `used`."""
-    pitch = np.uint32(levels + 1)
-    largest, seen = np.uint32(tables.shape[1] // pitch - 1), np.uint32(0)
+    """Count items by level and size. `codes` is scratch space of the sizes' type. Returns the new `used`."""
+    form = sizes.dtype.type
+    pitch, largest, seen = form(levels + 1), form(tables.shape[1] // (levels + 1) - 1), form(0)
     for x in range(sizes.size):
         size = sizes[x]
         seen = max(seen, size)
-        codes[x] = np.uint32(size * (size <= largest)) * pitch + item_levels[x]
+        codes[x] = form(size * (size <= largest)) * pitch + item_levels[x]
     tally(codes[: sizes.size], tables)
     if seen > largest:
         for x in range(sizes.size):
