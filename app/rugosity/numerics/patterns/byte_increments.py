@@ -12,12 +12,14 @@ from rugosity.numerics.jit import kernel
 from rugosity.numerics.lanes import Lanes, converted, exceeds, load, root_ceiling, smaller, store
 
 _WORDS = 9**4
+_ZEROS = _WORDS // 2  # The word of an even block.
 _LANES, _HALF = 32, 16
 # Two rows of this many columns fit the first-level cache beside the counts.
 _STRIP = 512
 _PITCH = _STRIP + _LANES
-# Codes for the blocks that do not count. They differ, so that a run of them does not wait on one counter.
-_SPARES = (_WORDS + np.arange(_STRIP) % _LANES).astype(np.uint16)
+# Even blocks, and those that do not count, get a code for each lane. A run of one would wait on its counter.
+_TO_EVEN = (_WORDS - _ZEROS + np.arange(_LANES)).astype(np.int16)
+_SPARES = (_WORDS + _LANES + np.arange(_STRIP) % _LANES).astype(np.uint16)
 
 
 @kernel
@@ -29,7 +31,7 @@ def count_byte_increments(pixels: Array, down: bool, inside: Mask) -> Array:
     """
     below, beside = (1, 0) if down else (0, 1)
     rows, columns = pixels.shape[0] - 1 - below, pixels.shape[1] - 1 - beside
-    counts = np.zeros(_WORDS + _LANES, np.uint32)
+    counts = np.zeros(_WORDS + 2 * _LANES, np.uint32)
     steps, squares = np.zeros(2 * _PITCH, np.float32), np.zeros(_STRIP, np.float32)
     sizes, signs = np.zeros(2 * _PITCH, np.int8), np.zeros(2 * _PITCH, np.int8)
     bounds, codes = np.zeros(_STRIP, np.uint16), np.zeros(2 * _PITCH, np.uint16)
@@ -64,6 +66,8 @@ def count_byte_increments(pixels: Array, down: bool, inside: Mask) -> Array:
                 codes[np.uint64(now + x)] = _SPARES[np.uint64(x)]
         for x in range(length):
             counts[codes[(rows & 1) * _PITCH + x]] += 1
+    for lane in range(_LANES):
+        counts[_ZEROS] += counts[_WORDS + lane]
     return counts[:_WORDS]
 
 
@@ -84,7 +88,8 @@ def _words(bound: Lanes, sizes: Array, signs: Array, upper: int, lower: int) -> 
     limits = (_limit(third // 4), _limit(third // 2), _limit(bound // 4), _limit(third))
     first = _letter(sizes, signs, upper, limits) * 9 + _letter(sizes, signs, upper + 1, limits)
     second = _letter(sizes, signs, lower, limits) * 9 + _letter(sizes, signs, lower + 1, limits)
-    return converted(converted(first, np.int16) * 81 + converted(second, np.int16) + _WORDS // 2, np.uint16)
+    words, signed = converted(first, np.int16) * 81 + converted(second, np.int16), converted(bound, np.int16)
+    return converted(words + _ZEROS + (exceeds(signed & 0, signed) & load(_TO_EVEN, 0, _LANES)), np.uint16)
 
 
 @kernel(inline=True)
