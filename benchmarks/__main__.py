@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+from benchmarks import images
 from benchmarks.report import MISS, Run, Table
 
 SECTIONS = ("peers", "grid", "interfaces", "load")
@@ -18,6 +19,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}")
     parser.add_argument("--only", default="", metavar="PATTERN", help="only rows that match this expression")
+    parser.add_argument("--images", type=Path, metavar="FOLDER", help="make the textures from these images")
     parser.add_argument("--quick", action="store_true", help="fewer repeats, without the slowest cases")
     parser.add_argument("--update-docs", action="store_true", help=f"rewrite the tables of {PAGE.name}")
     arguments = parser.parse_args()
@@ -25,6 +27,10 @@ def main() -> int:
         parser.error(f"there is no section {unknown.pop()!r}: choose from {', '.join(SECTIONS)}")
     if arguments.update_docs and (arguments.only or arguments.quick):
         parser.error("--update-docs needs whole tables: leave out --only and --quick")
+    if arguments.images:
+        images.use(arguments.images)
+        if not images.chosen:
+            parser.error(f"there is no image in {arguments.images}")
 
     subprocess.run([sys.executable, "-m", "rugosity", "compile"], check=True)
     misses = 0

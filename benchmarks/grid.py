@@ -10,6 +10,7 @@ import numpy as np
 
 import rugosity
 from benchmarks import images
+from benchmarks.neighbors import MORE_WORK, neighbors
 from benchmarks.report import Run, Table, duration, judged, times
 from benchmarks.timing import best_time, best_times
 from rugosity.engine.catalog import measure_class, measure_names
@@ -18,36 +19,6 @@ from rugosity.engine.selection import Selection
 from rugosity.numerics.patches import make_patch
 from rugosity.numerics.threads import thread_limit
 
-# For each measure, a parameter near its default.
-NEIGHBORS = {
-    "autocorrelation": "offsets=0_3,3_0,3_3",
-    "box_dimension": "min_box=4",
-    "dispersion_entropy": "classes=4",
-    "distribution_entropy": "m=3",
-    "edge_complexity": "quality=90",
-    "espinosa_entropy": "r=30",
-    "first_order": "bins=64",
-    "fuzzy_entropy": "m=3",
-    "glcm": "levels=64",
-    "gldzm": "levels=64",
-    "glrlm": "levels=64",
-    "glszm": "levels=64",
-    "gmrf": "symmetric=true",
-    "higuchi_contour": "kmax=8",
-    "higuchi_landscape": "kmax=16",
-    "increment_entropy": "m=3",
-    "jpeg_ratio": "quality=90",
-    "lacunarity": "sizes=3,5,9,17,33",
-    "lbp": "points=16:radius=2",
-    "lempel_ziv": "size=160",
-    "multifractal": "orders=-3,-1,0,1,3",
-    "ngldm": "distance=2",
-    "ngtdm": "distance=2",
-    "permutation_entropy": "m=3",
-    "sample_entropy": "m=3",
-}
-# Where the definition itself then needs over three times the work: 36 comparisons a window in place of 6.
-MORE_WORK = {"permutation_entropy": 6}
 IMAGES = {
     "16-bit": partial(images.texture, dtype="uint16"),
     "float32": partial(images.texture, dtype="float32"),
@@ -119,19 +90,18 @@ def _high_water_mark() -> int:
 
 def _variants(names: list[str], side: int, run: Run) -> Table:
     """Each case's time over the default's. `*` marks one that is within its limit only by its allowance."""
-    table = Table(f"cases at {side}", ["Measure", "Default", "mask", "scales 1–4", *IMAGES, "parameter", ""])
+    header = ["Measure", "Default", "mask", "scales 1–4", *IMAGES, "slowest neighbor", "more work"]
+    table = Table(f"cases at {side}", header)
     pixels, others = _texture(side), [make(side) for make in IMAGES.values()]
     plain, *passes = best_times(pixels.max, *(image.max for image in others), budget=run.budget(0.03))
     if names:
         table.rows.append(["one plain pass", duration(plain), "", "", *map(duration, passes), "", ""])
     for name in names:
-        parameter = NEIGHBORS[name]
         default, *seconds = best_times(
             _job(name, pixels),
             _job(name, pixels, _lesion(side)),
             _job(f"{name}:scales=1,2,3,4", pixels),
             *(_job(name, image) for image in others),
-            _job(f"{name}:{parameter}", pixels),
             budget=run.budget(0.04),
         )
         limit = 4 if name == "sample_entropy" else 3
@@ -140,29 +110,38 @@ def _variants(names: list[str], side: int, run: Run) -> Table:
             for each, image in zip(passes, others, strict=True)
         ]
         # Scales 2 to 4 each read the image again, and add 1/4, 1/9 and 1/16 of the pixels.
-        bases = [
-            default,
-            default * 205 / 144 + 3 * plain,
-            *wider,
-            default * MORE_WORK.get(name, limit) / limit,
-        ]
+        bases = [default, default * 205 / 144 + 3 * plain, *wider]
         cells = [
             judged(
                 times(each / default) + "*" * (limit * default < each <= limit * base), each <= limit * base
             )
             for each, base in zip(seconds, bases, strict=True)
         ]
-        table.rows.append([name, duration(default), *cells, f"`{parameter}`"])
+        table.rows.append([name, duration(default), *cells, *_parameters(name, pixels, limit, run)])
     return table
+
+
+def _parameters(name: str, pixels: np.ndarray, limit: int, run: Run) -> list[str]:
+    """The slowest neighbor, and the one that needs more work, each with its time over the default's."""
+    settings = neighbors(name)
+    jobs = [_job(shorthand, pixels) for shorthand in (name, *(f"{name}:{each}" for each in settings))]
+    default, *seconds = best_times(*jobs, budget=run.budget(0.02))
+    ratios = {setting: each / default for setting, each in zip(settings, seconds, strict=True)}
+    heavy = f"`{MORE_WORK[name]}` {times(ratios.pop(MORE_WORK[name]))}" if name in MORE_WORK else ""
+    if not ratios:
+        return ["", heavy]
+    slowest = max(ratios, key=ratios.get)
+    return [judged(f"`{slowest}` {times(ratios[slowest])}", ratios[slowest] <= limit), heavy]
 
 
 def _costs(names: list[str], run: Run) -> Table:
     """Measured time over `Measure.cost`, which must lie between 1/3 and 3."""
     sides = SIDES[1:-1]
-    columns = [f"{side}²{case}" for case in ("", ", parameter") for side in sides]
+    columns = [f"{side}²{case}" for case in ("", ", costliest neighbor") for side in sides]
     table = Table("estimates", ["Measure", *columns])
     for name in names:
-        selections = [Selection.model_validate(each) for each in (name, f"{name}:{NEIGHBORS[name]}")]
+        others = (Selection.model_validate(f"{name}:{each}") for each in neighbors(name))
+        selections = [Selection.model_validate(name), max(others, key=lambda each: each.params.cost(512**2))]
         table.rows.append([name, *(_cost(each, side, run) for each in selections for side in sides)])
     return table
 

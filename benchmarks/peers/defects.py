@@ -8,15 +8,15 @@ import numpy as np
 from PIL import Image
 
 import rugosity
-from benchmarks.images import DATA, texture
+from benchmarks.images import DATA, chosen, texture
 from benchmarks.timing import Comparison
 from rugosity.imaging.pictures import encode_png
 
 
 def _strip() -> bytes:
-    """A 4096×256 PNG: AITEX fabric with its margin where that set is present, else a texture."""
+    """A 4096×256 PNG: by default AITEX fabric with its margin, where that set is present. Else a texture."""
     fabric = DATA / "aitex" / "images" / "0012_006_02.png"
-    return fabric.read_bytes() if fabric.exists() else encode_png(texture(4096)[:256])
+    return fabric.read_bytes() if fabric.exists() and not chosen else encode_png(texture(4096)[:256])
 
 
 def _decode(png: bytes) -> None:

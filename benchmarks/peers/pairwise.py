@@ -10,7 +10,7 @@ import skimage.data
 from PIL import Image
 
 import rugosity
-from benchmarks.images import texture
+from benchmarks.images import FAMILIES, texture
 from benchmarks.timing import Comparison
 from rugosity.measures.lempel_ziv import count_phrases
 
@@ -60,7 +60,7 @@ def _sample_entropy() -> Iterator[Comparison]:
 
     peer = partial(EntropyHub.SampEn2D, texture(128).astype(float), m=2)
     yield Comparison("sample_entropy, 128²", ours(texture(128)), "EntropyHub", peer, 5000, slow=True)
-    textures = {f"texture {family}": texture(512, family=family) for family in range(6)}
+    textures = {f"texture {family}": texture(512, family=family) for family in range(FAMILIES)}
     for name, image in (textures | {"brick": skimage.data.brick()}).items():
         yield Comparison(
             f"sample_entropy, 512², {name}", ours(image), "EntropyHub at 128²", peer, 80, slow=True

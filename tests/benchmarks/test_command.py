@@ -1,9 +1,11 @@
 """The benchmark command's own logic. Nothing here is timed."""
 
 import pytest
+from PIL import Image
 
-from benchmarks import grid
+from benchmarks import images
 from benchmarks.__main__ import PAGE, with_table
+from benchmarks.neighbors import neighbors
 from benchmarks.report import Table, within
 from rugosity.engine.catalog import measure_names
 from rugosity.engine.selection import Selection
@@ -28,7 +30,21 @@ def test_a_table_without_a_marker_is_an_error():
 
 @pytest.mark.parametrize("name", measure_names())
 def test_the_grid_varies_a_parameter_of_every_measure(name):
-    assert (
-        Selection.model_validate(f"{name}:{grid.NEIGHBORS[name]}").params
-        != Selection.model_validate(name).params
-    )
+    varied = {Selection.model_validate(f"{name}:{each}").params for each in neighbors(name)}
+    assert varied
+    assert Selection.model_validate(name).params not in varied
+
+
+def test_neighbors_are_the_valid_steps_from_each_default():
+    assert neighbors("dispersion_entropy") == ["m=3", "classes=2", "classes=4", "normalize=true"]
+
+
+def test_textures_can_come_from_a_folder_of_unequal_images(tmp_path):
+    for index in range(12):
+        Image.new("RGB", (4 + index, 6), (index,) * 3).save(tmp_path / f"{index:02}.PNG")
+    (tmp_path / "notes.txt").touch()
+    try:
+        images.use(tmp_path)
+        assert images.texture(7, family=1).tolist() == [[2] * 6 + [3]] * 7
+    finally:
+        images.use(tmp_path / "nothing")
