@@ -107,3 +107,23 @@ def test_eight_bit_gray_rounds_every_tie_up():
     for span in (*range(256, 1400, 34), 510 * 128, 65535):
         values = np.arange(span + 1)[None]
         assert (eight_bit(make_patch(values)) == (510 * values + span) // (2 * span)).all()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4"])
+@pytest.mark.parametrize("turn", [np.transpose, np.rot90, np.asfortranarray])
+def test_a_large_image_stored_by_columns_gives_the_same_patch(dtype, turn):
+    image, mask = (
+        turn(RANDOM.normal(100, 20, (301, 330)).astype(dtype)),
+        turn(RANDOM.random((301, 330)) < 0.9),
+    )
+    found, expected = make_patch(image, mask), make_patch(image.copy("C"), mask.copy("C"))
+    assert np.array_equal(found.pixels, expected.pixels)
+    assert np.array_equal(found.mask, mask)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2"])
+def test_a_signed_type_can_use_its_whole_range(dtype):
+    limits = np.iinfo(dtype)
+    image = np.array([[limits.min, -1, 0, limits.max]], dtype)
+    patch = make_patch(image)
+    assert (patch.pixels + patch.offset).tolist() == image.tolist()

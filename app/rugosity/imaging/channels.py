@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from rugosity.core.arrays import Array
+from rugosity.core.arrays import Array, Floats, frozen
 from rugosity.imaging.bands import bands
 from rugosity.numerics.jit import kernel
 
@@ -16,6 +16,8 @@ def luma(rgb: Array) -> Array:
     An image of whole numbers is rounded. Pixels within 0 to 255 are rounded just as Pillow's mode L is,
     which differs from exact rounding only next to a tie.
     """
+    if abs(rgb.strides[1]) > abs(rgb.strides[0]):  # A turned image is read in the order that it is stored.
+        return luma(rgb.swapaxes(0, 1)).T
     if rgb.dtype in _KERNEL_TYPES:
         return _luma_by_kernel(rgb)
     floating = rgb.dtype.kind == "f"
@@ -23,26 +25,26 @@ def luma(rgb: Array) -> Array:
     gray = np.empty(rgb.shape[:2], np.float64 if floating else rgb.dtype)
     with np.errstate(invalid="ignore", over="ignore"):  # Non-finite pixels are outside the mask.
         for rows in bands(rgb):
-            gray[rows] = _luma_by_numpy(rgb[rows], whole)
+            if whole:
+                gray[rows] = _whole_luma(rgb[rows])
+            else:
+                _weigh_floats(frozen(np.asarray(rgb[rows], np.float64)).reshape(-1), gray[rows].reshape(-1))
     return gray
 
 
 def warm_up() -> None:
-    """Compile every form of the kernel."""
-    for dtype in _KERNEL_TYPES:
-        luma(np.zeros((1, 1, 3), dtype))
+    """Compile every form of the kernels."""
+    for dtype in (*_KERNEL_TYPES, np.float64):
+        luma(np.full((1, 1, 3), 0.5).astype(dtype))
 
 
 def _is_whole(values: Array) -> bool:
     return not (np.floor(values) < values).any()
 
 
-def _luma_by_numpy(rgb: Array, whole: bool) -> Array:
-    # Green plus weighted differences, so that a gray pixel keeps its value to the last bit.
+def _whole_luma(rgb: Array) -> Array:
     red, green, blue = np.moveaxis(rgb, 2, 0).astype(np.float64, order="C")
     to_red, to_blue = red - green, blue - green
-    if not whole:
-        return np.asarray(green + (0.299 * to_red + 0.114 * to_blue))
     eight_bit = (np.minimum(np.minimum(red, green), blue) >= 0) & (
         np.maximum(np.maximum(red, green), blue) < 256
     )
@@ -79,6 +81,14 @@ def _weigh(samples: Array, step: int, gray: Array) -> None:
     else:
         for i in range(gray.size):
             gray[i] = _rounded(samples[4 * i], samples[4 * i + 1], samples[4 * i + 2])
+
+
+@kernel
+def _weigh_floats(samples: Floats, gray: Floats) -> None:
+    """Green plus weighted differences, so that a gray pixel keeps its value to the last bit."""
+    for i in range(gray.size):
+        green = samples[3 * i + 1]
+        gray[i] = green + (0.299 * (samples[3 * i] - green) + 0.114 * (samples[3 * i + 2] - green))
 
 
 @kernel(inline=True)

@@ -1,10 +1,11 @@
 """Builds patches. The form depends on the inside values alone, so storage cannot change a result."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from rugosity.core.arrays import NO_MASK, Array, Mask, frozen
+from rugosity.core.arrays import NO_MASK, Array, Mask, by_rows, frozen
 from rugosity.core.errors import UnsupportedImageError
 from rugosity.core.patch import Patch
 from rugosity.numerics.jit import kernel
@@ -20,7 +21,9 @@ def make_patch(pixels: Array, mask: Mask | None = None, *, crop: bool = True) ->
     """A patch of real pixels of any dtype and layout. Those inside the mask must be finite."""
     inside, count, box = _trim(mask, pixels.shape, crop)
     origin = (box[0].start, box[1].start)
-    patch = Patch(_cleared(pixels[box], inside), inside, count, True, origin=origin, masked=mask is not None)
+    patch = Patch(
+        _cleared(by_rows(pixels[box]), inside), inside, count, True, origin=origin, masked=mask is not None
+    )
     if not count:
         patch.pixels = np.zeros(patch.pixels.shape, np.uint8)
     elif not _is_narrowest(patch.pixels):
@@ -116,13 +119,8 @@ def _normalize(patch: Patch) -> None:
             "If they mark missing data, mask them or make them NaN."
         )
     if patch.whole and high - low <= 0xFFFF:
-        form = np.uint8 if high - low <= 0xFF else np.uint16
-        if low == 0:
-            patch.pixels = pixels.astype(form, copy=False)
-        else:
-            shifted = np.empty(pixels.shape, form)
-            np.subtract(pixels, np.int32(low), out=shifted, casting="unsafe")
-            patch.pixels, patch.offset = _cleared(shifted, patch.mask), float(low)
+        narrow = _shifted(pixels, low, np.dtype(np.uint8 if high - low <= 0xFF else np.uint16))
+        patch.pixels, patch.offset = _cleared(narrow, patch.mask) if low else narrow, float(low)
     elif magnitude < _SMALLEST:
         patch.gain = 2.0 ** min(-math.frexp(magnitude)[1], 960)  # A power of two, so nothing is rounded.
         patch.pixels = pixels * patch.gain
@@ -131,6 +129,16 @@ def _normalize(patch: Patch) -> None:
         patch.whole &= magnitude <= _LARGEST_WHOLE
     if patch.pixels is not pixels:
         patch.shared.clear()
+
+
+def _shifted(pixels: Array, low: float, form: np.dtype[Any]) -> Array:
+    """`pixels − low`. A signed type of the form's width may wrap around, but has the right bits."""
+    alike = pixels.itemsize == form.itemsize
+    if not low:
+        return pixels.view(form) if alike else pixels.astype(form)
+    shifted = np.empty(pixels.shape, pixels.dtype if alike else form)
+    np.subtract(pixels, pixels.dtype.type(low), out=shifted, casting="unsafe")
+    return shifted.view(form)
 
 
 @kernel

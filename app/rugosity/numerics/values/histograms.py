@@ -15,6 +15,7 @@ _BYTE_VALUES = np.arange(256.0)
 # From this many pixels, a table of pairs of bytes repays its clearing and summing.
 _PAIRED_FROM = 1 << 16
 _WIDE_FROM = 1 << 18
+_BYTE_RUN = 1 << 19
 
 
 def has_value_counts(patch: Patch) -> bool:
@@ -119,16 +120,20 @@ def _count_bins(
     """Outside pixels are all 0, so they are counted like the rest and then taken off."""
     bins = Bins(low, numerator, denominator, total)
     if total <= 256 and pixels.size >= _PAIRED_FROM:
-        numbers = np.empty(pixels.size, np.uint8)
-        assign_bins(pixels, bins, 0, numbers)
-        counts: Array = _count_bytes(numbers, numbers.size)[:total]
+        numbers = np.empty(_BYTE_RUN, np.uint8)
+        for start in range(0, pixels.size, _BYTE_RUN):
+            run = pixels[start : start + _BYTE_RUN]
+            assign_bins(run, bins, 0, numbers)
+            found = _count_bytes(numbers[: run.size], run.size)
+            for number in range(total):
+                tables[0, number] += found[number]
     else:
         codes = np.empty(BATCH, np.uint32)
         for start in range(0, pixels.size, BATCH):
             batch = pixels[start : start + BATCH]
             assign_bins(batch, bins, 0, codes)
             tally(codes[: batch.size], tables)
-        counts = add_copies(tables)
+    counts = add_copies(tables)
     counts[int(bin_place(0.0, bins))] -= pixels.size - inside
     return counts
 
