@@ -14,6 +14,7 @@ from rugosity.core.undefined import Undefined
 from rugosity.numerics.fractals.box_sizes import MaxBox, MinBox, box_levels, slope
 from rugosity.numerics.fractals.masses import Mass, masses
 from rugosity.numerics.jit import kernel
+from rugosity.numerics.logarithm import log2
 
 _MAX_ORDER = 10
 _FEWEST_BOXES = 4
@@ -22,9 +23,6 @@ _OUTSIDE = -1e200
 # Lighter boxes are empty: their reciprocals would overflow.
 _LIGHTEST = 1e-300
 _RUN = 512
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
-# log₂ of (1 + t)/(1 − t) is t times a series in t², given here from its highest term.
-_LOG_SERIES = tuple(2 / math.log(2) / odd for odd in range(19, 0, -2))
 
 
 class Multifractal(Measure):
@@ -181,14 +179,14 @@ def _power_sums(boxes: Floats, least: float, most: float, top: int) -> Floats:
     """
     sums = np.zeros((2, top, 2))
     ratios, logs = np.empty((2, _RUN)), np.empty(_RUN)
-    origin = _log2(most)
+    origin = log2(most)
     for start in range(0, boxes.size, _RUN):
         run = boxes[start : start + _RUN]
         for index in range(run.size):
             mass = run[index] if run[index] > _LIGHTEST else most
             weight = 1.0 if run[index] > _LIGHTEST else 0.0
             ratios[0, index], ratios[1, index] = weight * (least / mass), weight * (mass / most)
-            logs[index] = _log2(mass) - origin
+            logs[index] = log2(mass) - origin
         for side in range(2):
             _add_powers(ratios[side], logs, run.size, sums[side])
     return sums
@@ -208,16 +206,3 @@ def _add_powers(ratios: Floats, logs: Floats, count: int, sums: Floats) -> None:
             weighted += power * logs[index]
         sums[order, 0] += plain
         sums[order, 1] += weighted
-
-
-@kernel(inline=True, reorder=True)
-def _log2(value: float) -> float:
-    """Good to the last bit or two. Unlike the library's, it has no call or branch, so it vectorizes."""
-    bits = np.float64(value).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # From √½ to √2.
-    t = (mantissa - 1.0) / (mantissa + 1.0)
-    square, series = t * t, 0.0
-    for index in range(len(_LOG_SERIES)):
-        series = series * square + _LOG_SERIES[index]
-    return float(np.int32(exponent) + t * series)

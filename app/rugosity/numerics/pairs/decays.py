@@ -1,6 +1,5 @@
 """2 ** −(x ** power) in plain arithmetic, which vectorizes where calls to the math library do not."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from rugosity.core.arrays import Array
 from rugosity.numerics.jit import kernel
+from rugosity.numerics.logarithm import log2
 
-_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 # Polynomials for 2 ** −x where |x| ≤ 1/2, from the highest power down. The short one errs by under 1e-10. The
 # long one is for a result that is itself used as an exponent, which magnifies its error.
 _SHORT, _LONG = (
@@ -33,7 +32,7 @@ def sum_of_decays(values: Array, power: float) -> float:
         return decays
     for index in range(values.size):
         x = values[index]
-        values[index] = _halved(max(-power * _log2(x), -1000.0), _LONG) if x > 1e-300 else 0.0
+        values[index] = _halved(max(-power * log2(x), -1000.0), _LONG) if x > 1e-300 else 0.0
     for index in range(values.size):
         decays += _halved(values[index], _SHORT)
     return decays
@@ -49,15 +48,3 @@ def _halved(times: float, polynomial: tuple[float, ...]) -> Any:
     for coefficient in polynomial[1:]:
         series = series * x + coefficient
     return series * np.int64(np.float64(2.0**52 + 1023 - whole).view(np.int64) << 52).view(np.float64)
-
-
-@kernel(inline=True, reorder=True)
-def _log2(value: float) -> Any:
-    """The exponent comes from the bits, and leaves a factor near 1 for the series of 2·artanh."""
-    bits = np.float64(value).view(np.int64)
-    exponent = (bits - _ROOT_HALF_BITS) >> 52
-    factor = np.int64(bits - (exponent << 52)).view(np.float64)
-    x = (factor - 1) / (factor + 1)
-    y = x * x
-    series = 1 + y * (1 / 3 + y * (1 / 5 + y * (1 / 7 + y * (1 / 9 + y * (1 / 11 + y * (1 / 13 + y / 15))))))
-    return np.int32(exponent) + 2 / math.log(2) * x * series
