@@ -49,7 +49,10 @@ def test_fractions_are_not_rounded_and_non_finite_pixels_raise_no_warning(recwar
 
 
 @pytest.mark.parametrize("view", [np.s_[..., :3], np.s_[..., 2::-1], np.s_[::-2, 1:, 1:], np.s_[:1, :1, :3]])
-def test_any_layout(view):
+@pytest.mark.parametrize("divisor", [None, 255])
+@pytest.mark.parametrize("turns", [0, 1])
+def test_any_layout(view, divisor, turns):
     warm_up()
-    rgb = texture((9, 11, 4))[view]
+    rgba = texture((9, 11, 4))
+    rgb = np.rot90((rgba / divisor if divisor else rgba)[view], turns)
     assert np.array_equal(luma(rgb), luma(rgb.copy()))

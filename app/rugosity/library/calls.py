@@ -187,7 +187,7 @@ class Calls(ABC):
             except RugosityError as error:
                 return error.with_traceback(None)
 
-        return _as_finished(attempt, pairs, self.concurrency)
+        return as_finished(attempt, pairs, self.concurrency)
 
     def _run_in_bulk(
         self, operation: Operation[OptionsT, ReplyT], inputs: Sequence[Source | None], options: OptionsT
@@ -250,7 +250,7 @@ def _loaded(*inputs: Input | None) -> list[Source | None]:
     return [None if given is None else load(given) for given in inputs]
 
 
-def _as_finished(
+def as_finished(
     function: Callable[..., _Outcome], arguments: Sequence[tuple[Any, ...]], concurrency: int
 ) -> Iterator[tuple[int, _Outcome]]:
     threads = ThreadPoolExecutor(concurrency)

@@ -17,6 +17,7 @@ from rugosity.engine.defects.options import DefectRequest
 from rugosity.engine.defects.results import DefectResult
 from rugosity.engine.parsing import parse_options
 from rugosity.engine.scene import Decode
+from rugosity.library.calls import Calls, Pair, as_finished
 from rugosity.library.inputs import load_document
 
 
@@ -42,15 +43,24 @@ def command(
     failures = []
     with backend(server, workers, len(pairs)) as calls:
         for index, outcome in with_progress(calls.run_each(operations.defects(), pairs, request), len(pairs)):
-            image, mask = pairs[index]
             if isinstance(outcome, RugosityError):
                 failures.append((names[index], outcome.detail))
-                continue
-            results[index] = outcome
-            if pictures and not isinstance(mask, InputError):
-                write_file(pictures[index], calls.annotate_defects(image, mask, options=request.model_dump()))
+            else:
+                results[index] = outcome
+        if pictures:
+            _annotate(calls, request, [(pairs[index], pictures[index]) for index in results])
     _show({names[index]: results[index] for index in sorted(results)}, wants_json(as_json))
     finish(failures, len(names))
+
+
+def _annotate(calls: Calls, request: DefectRequest, jobs: list[tuple[Pair, Path]]) -> None:
+    def draw(pair: Pair, picture: Path) -> None:
+        image, mask = pair
+        if not isinstance(mask, InputError):
+            write_file(picture, calls.annotate_defects(image, mask, options=request.model_dump()))
+
+    for _ in with_progress(as_finished(draw, jobs, calls.concurrency), len(jobs)):
+        pass
 
 
 def _picture_paths(names: list[str], folder: Path, overwrite: bool) -> list[Path]:
