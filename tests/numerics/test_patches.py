@@ -53,9 +53,10 @@ def test_a_flat_float_patch_has_exactly_no_spread():
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Uncompiled, NumPy reports the overflow.
-def test_values_too_large_to_square_are_refused():
+@pytest.mark.parametrize("value", [-1e300, np.inf])
+def test_values_too_large_to_square_are_refused(value):
     with pytest.raises(UnsupportedImageError, match="missing data"):
-        make_patch(np.array([[1.5, -1e300]]))
+        make_patch(np.array([[1.5, value]]))
 
 
 @pytest.mark.parametrize("shape", [(1, 2), (3, 3), (4, 2)])

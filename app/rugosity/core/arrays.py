@@ -26,7 +26,8 @@ def by_rows(array: Array) -> Array:
 
     NumPy's own copy misses the cache at every pixel. One through padded columns is several times as fast.
     """
-    if array.size < _LARGE or array.ndim != 2 or abs(array.strides[1]) <= abs(array.strides[0]):
+    large = array.size >= _LARGE and array.ndim == 2 and len(array) >= _COLUMNS
+    if not large or abs(array.strides[1]) <= abs(array.strides[0]):
         return array
     height, width = array.shape
     rows = np.empty(array.shape, array.dtype)

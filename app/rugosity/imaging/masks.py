@@ -92,11 +92,12 @@ def _inside(values: Array, frame: Frame, image: Image, lossy: bool) -> Mask:
             values, lossy = _alpha(frame, image), False
         else:
             values = _without_invalid(values, frame)
-    top = values.max() if lossy or values.dtype == np.uint8 else 0
-    if lossy or (top == 255 and _is_soft(values)):
+    top_byte = values.max() if values.dtype == np.uint8 else None
+    if lossy or (top_byte == 255 and _is_soft(values)):
         image.note(f"mask: {'lossy' if lossy else 'soft'} edges cut at half the maximum")
+        top = values.max()
         return np.asarray(values > (top / 2 if values.dtype.kind == "f" else top // 2))
-    return values.view(np.bool_) if top == 1 else np.asarray(values != 0)
+    return values.view(np.bool_) if top_byte == 1 else np.asarray(values != 0)
 
 
 def _has_shape_in_alpha(frame: Frame) -> bool:

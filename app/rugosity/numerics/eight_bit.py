@@ -41,7 +41,7 @@ def eight_bit(patch: Patch) -> Array:
 
 @kernel
 def _map_range(pixels: Array, black: float, span: float, gray: Array) -> None:
-    """Pixels are clipped, not levels: with constant bounds LLVM writes a loop that is half as fast."""
+    """No inside pixel is above `black + span`."""
     factor, white = 255.0 / span, black + span
     if pixels.itemsize == 2 and span <= 0xFFFF:
         # Twice as fast: single precision guesses the level below, and whole numbers decide the rounding.
@@ -51,6 +51,7 @@ def _map_range(pixels: Array, black: float, span: float, gray: Array) -> None:
             level = np.int32(np.float32(above) * rough)
             gray[index] = level + (np.int32(510 * above) >= np.int32(np.int32(2 * level + 1) * step))
         return
+    # Pixels are clipped, not levels: with constant bounds LLVM writes a loop that is half as fast.
     for index in range(pixels.size):
         value = np.float64(pixels[index])
         gray[index] = np.int32((min(max(value, black), white) - black) * factor + _HALF)

@@ -176,11 +176,11 @@ def _all_whole(values: Array) -> bool:
 
 @kernel
 def _all_single(values: Array) -> bool:
-    """Whether float32 holds every value exactly."""
+    """Whether float32 holds every value exactly. An overflow in luma leaves infinity, which does not pass."""
     for start in range(0, values.size, _RUN):
         run, other = values[start : start + _RUN], False
         for index in range(run.size):
-            other |= run[index] != np.float32(run[index])
+            other |= run[index] - np.float32(run[index]) != 0
         if other:
             return False
     return True

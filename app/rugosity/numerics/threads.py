@@ -16,8 +16,8 @@ _SECONDS_PER_THREAD = 0.01
 
 @contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
-    """Let calls in this block use at most this many cores. The default is all of them."""
-    token = _limit.set(threads)
+    """Let calls in this block use at most this many cores, and no more than an outer block allows."""
+    token = _limit.set(min(threads, _limit.get() or threads))
     try:
         yield
     finally:

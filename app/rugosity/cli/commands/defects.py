@@ -19,6 +19,7 @@ from rugosity.engine.parsing import parse_options
 from rugosity.engine.scene import Decode
 from rugosity.library.calls import Calls, Pair, as_finished
 from rugosity.library.inputs import load_document
+from rugosity.numerics.threads import thread_limit
 
 
 @flags.flags_from(DefectRequest, Decode)
@@ -48,18 +49,23 @@ def command(
             else:
                 results[index] = outcome
         if pictures:
-            _annotate(calls, request, [(pairs[index], pictures[index]) for index in results])
+            _annotate(calls, request, [(pairs[index], pictures[index]) for index in results], workers)
     _show({names[index]: results[index] for index in sorted(results)}, wants_json(as_json))
     finish(failures, len(names))
 
 
-def _annotate(calls: Calls, request: DefectRequest, jobs: list[tuple[Pair, Path]]) -> None:
+def _annotate(
+    calls: Calls, request: DefectRequest, jobs: list[tuple[Pair, Path]], workers: int | None
+) -> None:
+    cores = workers or calls.concurrency
+
     def draw(pair: Pair, picture: Path) -> None:
         image, mask = pair
         if not isinstance(mask, InputError):
-            write_file(picture, calls.annotate_defects(image, mask, options=request.model_dump()))
+            with thread_limit(max(1, cores // len(jobs))):
+                write_file(picture, calls.annotate_defects(image, mask, options=request.model_dump()))
 
-    for _ in with_progress(as_finished(draw, jobs, calls.concurrency), len(jobs)):
+    for _ in with_progress(as_finished(draw, jobs, cores), len(jobs)):
         pass
 
 

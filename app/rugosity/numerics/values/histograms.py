@@ -14,7 +14,9 @@ ONCE = np.zeros(0, np.uint32)
 _BYTE_VALUES = np.arange(256.0)
 # From this many pixels, a table of pairs of bytes repays its clearing and summing.
 _PAIRED_FROM = 1 << 16
+# From this many, counting 16-bit values in a full table is quicker than finding their range first.
 _WIDE_FROM = 1 << 18
+# Bin numbers are written and counted this many at a time, to stay in the cache.
 _BYTE_RUN = 1 << 19
 
 
