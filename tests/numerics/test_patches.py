@@ -128,3 +128,15 @@ def test_a_signed_type_can_use_its_whole_range(dtype):
     image = np.array([[limits.min, -1, 0, limits.max]], dtype)
     patch = make_patch(image)
     assert (patch.pixels + patch.offset).tolist() == image.tolist()
+
+
+@pytest.mark.parametrize("scale", [1, 3, 20])
+@pytest.mark.parametrize(("low", "high"), [(0, 100), (-90, 60), (700, 7000), (40_000, 40_003)])
+def test_eight_bit_gray_of_masked_blocks(low, high, scale):
+    image, mask = RANDOM.integers(low, high, (60, 60), endpoint=True), np.ones((60, 60), bool)
+    mask[25, 25] = False
+    black, span = (0, 255) if low == 0 else (image[mask].min(), np.ptp(image[mask]))
+    blocks = (60 // scale, scale) * 2
+    above, step = (image - black).reshape(blocks).sum((1, 3)), span * scale**2
+    expected = (510 * above + step) // (2 * step) * mask.reshape(blocks).all((1, 3))
+    assert np.array_equal(eight_bit(coarse_grain(make_patch(image, mask), scale)), expected)

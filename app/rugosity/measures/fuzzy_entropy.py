@@ -56,7 +56,7 @@ class FuzzyEntropy(Measure):
         return _OUTPUTS
 
     def cost(self, pixels: int) -> float:
-        shape = 5e-10 if self.power == 2 else 1.1e-9
+        shape = 5e-10 if self.power == 2 else 9.3e-10
         return 5e-5 + (shape + 1.2e-11 * math.pow(self.m + 1, 2.5)) * pixels * (pixels + 500)
 
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:

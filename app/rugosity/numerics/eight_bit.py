@@ -33,25 +33,30 @@ def eight_bit(patch: Patch) -> Array:
             return pixels
         pixels = frozen(pixels.astype(np.uint16))  # Too rare to be worth a compiled form.
     gray = np.empty(pixels.shape, np.uint8)
-    _map_range(pixels.reshape(-1), *eight_bit_range(patch), gray.reshape(-1))
+    map_range = _map_floats if patch.floating else _map_whole
+    map_range(pixels.reshape(-1), *eight_bit_range(patch), gray.reshape(-1))
     if patch.mask.size:
         gray *= patch.mask.view(np.uint8)
     return frozen(gray)
 
 
 @kernel
-def _map_range(pixels: Array, black: float, span: float, gray: Array) -> None:
-    """No inside pixel is above `black + span`."""
+def _map_whole(pixels: Array, black: float, span: float, gray: Array) -> None:
+    """Single precision guesses the level below, and whole numbers decide the rounding.
+
+    Only outside pixels are out of range, and they are cleared. Past the span's cap, every level is 0 anyway.
+    """
+    least, step, factor = np.int32(black), np.int32(min(span, 2.0**30)), np.float32(255.0 / span)
+    for index in range(pixels.size):
+        above = np.int32(np.int32(pixels[index]) - least)
+        level = np.int32(np.float32(above) * factor)
+        gray[index] = level + (np.int32(510 * above) >= np.int32(np.int32(2 * level + 1) * step))
+
+
+@kernel
+def _map_floats(pixels: Array, black: float, span: float, gray: Array) -> None:
+    """Pixels are clipped, not levels: with constant bounds LLVM writes a loop that is half as fast."""
     factor, white = 255.0 / span, black + span
-    if pixels.itemsize == 2 and span <= 0xFFFF:
-        # Twice as fast: single precision guesses the level below, and whole numbers decide the rounding.
-        least, step, rough = np.uint16(black), np.int32(span), np.float32(factor)
-        for index in range(pixels.size):
-            above = np.int32(np.uint16(max(np.uint16(pixels[index]), least) - least))
-            level = np.int32(np.float32(above) * rough)
-            gray[index] = level + (np.int32(510 * above) >= np.int32(np.int32(2 * level + 1) * step))
-        return
-    # Pixels are clipped, not levels: with constant bounds LLVM writes a loop that is half as fast.
     for index in range(pixels.size):
         value = np.float64(pixels[index])
         gray[index] = np.int32((min(max(value, black), white) - black) * factor + _HALF)

@@ -74,18 +74,25 @@ def bands(patch: Patch, words: Words) -> Iterator[tuple[int, Array]]:
 @kernel
 def pack_squares(symbols: Array, width: int, side: int, places: Array, codes: Array) -> None:
     """Words whose digits are the unsigned symbols of a side × side window."""
-    if side == 2 and codes.shape[0] == 1:
-        # The usual case takes one pass instead of five.
-        out, right, below, across = codes[0], symbols[1:], symbols[width:], symbols[width + 1 :]
-        form = codes.dtype.type
-        second, third = form(places[1, 1]), form(places[2, 1])
-        for x in range(out.size):
-            upper, lower = form(symbols[x] + right[x] * second), form(below[x] + across[x] * second)
-            out[x] = upper + lower * third
-        return
+    # With a constant side, the usual cases take one pass in place of one for each digit.
+    if side == 2 and len(codes) == 1:
+        return _pack_at_once(symbols, width, 2, places[1, 1], codes[0])
+    if side == 3 and len(codes) == 1:
+        return _pack_at_once(symbols, width, 3, places[1, 1], codes[0])
     for start in range(0, codes.shape[1], CHUNK):
         for digit in range(side * side):
             add_digit(symbols[start + digit // side * width + digit % side :], places, digit, start, codes)
+
+
+@kernel(inline=True)
+def _pack_at_once(symbols: Array, width: int, side: int, radix: int, out: Array) -> None:
+    form = out.dtype.type
+    for x in range(out.size):
+        code = form(0)
+        for row in range(side - 1, -1, -1):
+            for column in range(side - 1, -1, -1):
+                code = form(code * form(radix) + symbols[np.uint64(x + row * width + column)])
+        out[x] = code
 
 
 @kernel(inline=True)
