@@ -14,9 +14,8 @@ from benchmarks.neighbors import MORE_WORK, neighbors
 from benchmarks.report import Run, Table, duration, judged, times
 from benchmarks.timing import best_time, best_times
 from rugosity.engine.catalog import measure_class, measure_names
-from rugosity.engine.features import measure_values
+from rugosity.engine.features import measure_values, region_patch
 from rugosity.engine.selection import Selection
-from rugosity.numerics.patches import make_patch
 from rugosity.numerics.threads import thread_limit
 
 IMAGES = {
@@ -151,8 +150,10 @@ def _cost(selection: Selection, side: int, run: Run) -> str:
     if (estimate := measure.cost(side**2)) > _LONGEST_SECONDS:
         return ""
     mask = _lesion(side) if selection.name == "higuchi_contour" else None
+    colors = tuple(np.moveaxis(images.color(side), 2, 0)) if measure.uses_color else ()
     with thread_limit(1):
         seconds = best_time(
-            lambda: measure_values(measure, make_patch(pixels, mask), selection.outputs), run.budget(0.02)
+            lambda: measure_values(measure, region_patch(pixels, mask, colors), selection.outputs),
+            run.budget(0.02),
         )
     return judged(times(seconds / estimate), 1 / 3 <= seconds / estimate <= 3)

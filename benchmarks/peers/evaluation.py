@@ -37,7 +37,7 @@ def _script(table: bytes, splitter: model_selection.BaseCrossValidator) -> objec
         np.bincount(truth) @ centers**2 / len(truth),
         np.mean(KMeans(len(centers), init=centers, n_init=1).fit(scaled).labels_ != truth),
         metrics.confusion_matrix(truth, predicted),
-        metrics.precision_recall_fscore_support(truth, predicted),
+        metrics.precision_recall_fscore_support(truth, predicted, average=None),
     )
 
 
