@@ -11,7 +11,7 @@ from rugosity.numerics.jit import kernel
 from rugosity.numerics.matrices.gray_levels import MATRICES, Direction, GrayLevelMeasure, step_count
 from rugosity.numerics.matrices.size_matrix import open_matrix, record, size_outputs
 from rugosity.numerics.patches import make_patch
-from rugosity.numerics.tally import BATCH, add_copies, new_tables, tally
+from rugosity.numerics.tally import BATCH, add_copies, copies, tally
 
 _OUTPUTS = size_outputs(
     """short_runs_emphasis long_runs_emphasis low_gray_level_run_emphasis high_gray_level_run_emphasis
@@ -58,21 +58,15 @@ class Glrlm(GrayLevelMeasure):
         pixels, features = patch.count * len(groups[0]), []
         matrix = open_matrix(gray.total, pixels)
         tables, listed, levels = matrix
-        by_level = new_tables(levels + 1, line.size)
-        tally(line, by_level)
-        totals = add_copies(by_level)
+        totals = _level_totals(line, copies(levels + 1, line.size), levels)
         # Lengths take 16-bit lanes unless the image is too long for them.
         scratch = np.empty(
             (3, BATCH + pitch + 1), np.uint16 if max(patch.pixels.shape) <= 0xFFFF else np.uint32
         )
         for steps in groups:
             used = 0
-            for dy, dx in steps:
-                if dy:
-                    used = _count_crossing_runs(line, pitch + dx, scratch, tables, listed, levels, used)
-                else:
-                    used = _count_row_runs(line, scratch, tables, listed, levels, used)
-            _count_single_pixels(totals, len(steps), tables, listed[:used])
+            for done, (dy, dx) in enumerate(steps, 1):
+                used = _count_runs(line, dy * pitch + dx, totals, done, scratch, tables, listed, used)
             features.append(matrix.features(used, pixels))
             tables.fill(0)
         count, sums = len(groups), map(sum, zip(*features, strict=True))
@@ -85,6 +79,27 @@ def warm_up() -> None:
 
 
 @kernel
+def _level_totals(line: Array, count: int, levels: int) -> Array:
+    """Each level's pixels, by way of `count` copies of the table."""
+    tables = np.zeros((count, levels + 1), np.uint32)
+    tally(line, tables)
+    return add_copies(tables)
+
+
+@kernel
+def _count_runs(
+    line: Array, step: int, totals: Array, steps: int, scratch: Array, tables: Array, listed: Array, used: int
+) -> int:
+    """Add one step's runs to a matrix, which then holds `steps` of them. Returns the new `used`."""
+    if step == 1:
+        used = _count_row_runs(line, scratch, tables, listed, totals.size - 1, used)
+    else:
+        used = _count_crossing_runs(line, step, scratch, tables, listed, totals.size - 1, used)
+    _count_single_pixels(totals, steps, tables, listed[:used])
+    return used
+
+
+@kernel(inline=True)
 def _count_crossing_runs(
     line: Array, step: int, scratch: Array, tables: Array, listed: Array, levels: int, used: int
 ) -> int:
@@ -114,7 +129,7 @@ def _count_crossing_runs(
     return used
 
 
-@kernel
+@kernel(inline=True)
 def _count_row_runs(line: Array, scratch: Array, tables: Array, listed: Array, levels: int, used: int) -> int:
     """The same along rows. The mark of each run's start spreads by doubling, which vectorizes."""
     # The zeros in front let a pass read back beyond the batch.
@@ -149,7 +164,7 @@ def _count_row_runs(line: Array, scratch: Array, tables: Array, listed: Array, l
     return used
 
 
-@kernel
+@kernel(inline=True)
 def _count_single_pixels(totals: Array, steps: int, tables: Array, listed: Array) -> None:
     """They are what the longer runs leave of each level's pixels."""
     pitch = totals.size

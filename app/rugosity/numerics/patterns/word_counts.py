@@ -101,11 +101,11 @@ def _count_bytes(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
     """A core updates one counter a cycle, so many one-byte codes are counted two at a time."""
     size, layout = words.alphabet.size, row_layout(patch, words)
     paired = total >= _PAIRED_FROM
-    tables = new_tables((size + 1) ** (1 + paired), total)
+    tables = new_tables((size + 1) ** 2, total) if paired else np.zeros((1, size + 1), np.uint32)
     for top, codes in bands(patch, words):
         _blank(codes, *layout, inside[top:], size)
         _tally_bytes(codes[0], size, paired, tables)
-    return (_unpair(add_copies(tables), size) if paired else add_copies(tables))[:size]
+    return _unpair(add_copies(tables), size) if paired else tables[0, :size]
 
 
 def _count_by_sorting(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
@@ -179,7 +179,7 @@ def _unpair(pairs: Array, spare: int) -> Array:
             total = np.uint32(total + row[second])
             counts[second] += row[second]
         counts[first] += total
-    return counts
+    return counts[:spare]
 
 
 @kernel

@@ -76,12 +76,14 @@ def pack_squares(symbols: Array, width: int, side: int, places: Array, codes: Ar
     """Words whose digits are the unsigned symbols of a side × side window."""
     # With a constant side, the usual cases take one pass in place of one for each digit.
     if side == 2 and len(codes) == 1:
-        return _pack_at_once(symbols, width, 2, places[1, 1], codes[0])
-    if side == 3 and len(codes) == 1:
-        return _pack_at_once(symbols, width, 3, places[1, 1], codes[0])
-    for start in range(0, codes.shape[1], CHUNK):
-        for digit in range(side * side):
-            add_digit(symbols[start + digit // side * width + digit % side :], places, digit, start, codes)
+        _pack_at_once(symbols, width, 2, places[1, 1], codes[0])
+    elif side == 3 and len(codes) == 1:
+        _pack_at_once(symbols, width, 3, places[1, 1], codes[0])
+    else:
+        for start in range(0, codes.shape[1], CHUNK):
+            for digit in range(side * side):
+                values = symbols[start + digit // side * width + digit % side :]
+                add_digit(values, places, digit, start, codes)
 
 
 @kernel(inline=True)
