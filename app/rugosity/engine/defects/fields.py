@@ -146,13 +146,21 @@ def block_means(field: Field, rows: int, columns: int) -> Field:
             for x in range(width):
                 sums[x] += row[x] if row[x] == row[x] else zero
                 counts[x] += one if row[x] == row[x] else zero
-        for j in range(across):
-            total = count = zero
-            for x in range(columns):
-                total += sums[np.uint64(j * columns + x)]
-                count += counts[np.uint64(j * columns + x)]
-            result[i, j] = total / (count if count else np.float32(np.nan))
+        if columns == 2:  # A constant lets the usual case vectorize.
+            _means_across(sums, counts, 2, result[i])
+        else:
+            _means_across(sums, counts, columns, result[i])
     return result
+
+
+@kernel(inline=True)
+def _means_across(sums: Field, counts: Field, columns: int, out: Field) -> None:
+    for j in range(out.size):
+        total = count = np.float32(0)
+        for x in range(columns):
+            total += sums[np.uint64(j * columns + x)]
+            count += counts[np.uint64(j * columns + x)]
+        out[j] = total / (count if count else np.float32(np.nan))
 
 
 @kernel
@@ -166,15 +174,21 @@ def block_peaks(field: Field, rows: int, columns: int) -> Field:
         for x in range(peaks.size):
             peaks[x] = 0
         for y in range(i * rows, min(height, (i + 1) * rows)):
-            row = field[y]
-            for x in range(width):
-                peaks[x] = row[x] if row[x] > peaks[x] else peaks[x]
-        for j in range(across):
-            peak = np.float32(0)
-            for x in range(columns):
-                peak = max(peak, peaks[np.uint64(j * columns + x)])
-            result[i, j] = peak
+            _lift(peaks, field[y], width)
+        if columns == 2:
+            _peaks_across(peaks, 2, result[i])
+        else:
+            _peaks_across(peaks, columns, result[i])
     return result
+
+
+@kernel(inline=True)
+def _peaks_across(peaks: Field, columns: int, out: Field) -> None:
+    for j in range(out.size):
+        peak = np.float32(0)
+        for x in range(columns):
+            peak = max(peak, peaks[np.uint64(j * columns + x)])
+        out[j] = peak
 
 
 @kernel
@@ -188,14 +202,21 @@ def nearby_peaks(field: Field, reach: int) -> Field:
             peaks[x] = 0
         middle, out = peaks[reach:], result[i]
         for y in range(max(0, i - reach), min(height, i + reach + 1)):
-            row = field[y]
-            for x in range(width):
-                middle[x] = row[x] if row[x] > middle[x] else middle[x]
+            _lift(middle, field[y], width)
         for shift in range(2 * reach + 1):
-            row = peaks[shift:]
-            for x in range(width):
-                out[x] = row[x] if row[x] > out[x] else out[x]
+            _lift(out, peaks[shift:], width)
     return result
+
+
+@kernel(inline=True)
+def _lift(peaks: Field, values: Field, count: int) -> None:
+    """Raise peaks, which are not negative, to the numbers above them.
+
+    They are compared as bits, which have the same order. As floats, LLVM would use a slow masked store.
+    """
+    for x in range(count):
+        value = np.float32(values[x] if values[x] > 0 else np.float32(0)).view(np.int32)
+        peaks[x] = np.int32(max(value, np.float32(peaks[x]).view(np.int32))).view(np.float32)
 
 
 @kernel
