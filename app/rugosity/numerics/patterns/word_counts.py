@@ -66,7 +66,9 @@ def word_entropy(patch: Patch, counts: Array, total: int) -> float:
 
 def counting_cost(alphabet: Alphabet, pixels: int, writing: float) -> float:
     """Seconds to write and count the words of this many pixels, when writing one takes `writing` seconds."""
-    if fits_table(alphabet, pixels):
+    if alphabet.size < 256:
+        each = writing + 0.25e-9
+    elif fits_table(alphabet, pixels):
         each = writing + (0.5e-9 if alphabet.size <= 1 << 15 else 2e-9)
     elif alphabet.limbs <= 2:
         each = writing + 6e-9 * alphabet.limbs
