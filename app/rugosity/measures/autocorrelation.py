@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -58,8 +59,7 @@ class Autocorrelation(Measure):
             raise _no_pair()
         if not (variance := statistics(patch).variance):
             raise Undefined("flat", "The region is flat, so there is no variance to divide by.")
-        fitting = tuple(offset for offset, count in zip(self.offsets, pairs, strict=True) if count)
-        sums = iter(lag_sums(patch, fitting).tolist())
+        sums = iter(lag_sums(patch, tuple(compress(self.offsets, pairs))).tolist())
         return {
             name: next(sums) / count / variance if count else _no_pair()
             for name, count in zip(names, pairs, strict=True)

@@ -41,8 +41,7 @@ def landscapes(patch: Patch) -> tuple[Landscape, Landscape]:
         left, right = _average_longest_run(columns, column_counts)
         rows, columns = rows[top:bottom], columns[left:right]
     else:
-        rows /= width
-        columns /= height
+        _divide(rows, columns)
     return (
         Landscape(Series("horizontal landscape", rows, noise), top, level),
         Landscape(Series("vertical landscape", columns, noise), left, level),
@@ -93,6 +92,15 @@ def _sum_floats(pixels: Array, mask: Mask, rows: Floats, columns: Floats) -> tup
         rows[bottom] = lower_total
         rows[top] = upper_total
     return float(level), reach
+
+
+@kernel
+def _divide(rows: Floats, columns: Floats) -> None:
+    """Turn the sums of a whole rectangle into means. NumPy's two calls would take longer than the work."""
+    for y in range(rows.size):
+        rows[y] /= columns.size
+    for x in range(columns.size):
+        columns[x] /= rows.size
 
 
 @kernel

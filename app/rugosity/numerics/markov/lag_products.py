@@ -30,7 +30,10 @@ _LAYOUT, _TILE, _GATHER = 3e-10, 4e-10, 4e-10
 
 class _Tiles(NamedTuple):
     operands: Array
-    """Plane, row and column of each tile's three left and three right operands."""
+    """Plane, row and column of each tile's three left and three right operands.
+
+    The last is skipped where it only repeats the one before.
+    """
     cells: Array
     """Where each wanted sum lies among the tiles' sums."""
 
@@ -113,11 +116,14 @@ def _bands(planes: Sequence[Patch], reach: tuple[int, int], first: int) -> Itera
     """From row `first` on: a band with the rows below it that lags reach, its top row and its own height."""
     height, width = planes[0].pixels.shape
     stride = _stride(width, reach)
-    rows = min(max(_BAND // stride, 4 * min(reach[0], 4), reach[0], 1), height - first)
-    band = np.zeros((len(planes), rows + reach[0] + 1, stride))
+    count = max((height - first) // max(_BAND // stride, 4 * min(reach[0], 4), reach[0], 1), 1)
+    rows = -(-(height - first) // count)  # Equal bands, so that the last one is not laid out for a few rows.
+    band = np.empty((len(planes), rows + reach[0] + 1, stride))
+    band[:, :, : stride - width] = 0
+    sources = [(plane.pixels, plane.mask, statistics(plane).mean) for plane in planes]
     for top in range(first, height, rows):
-        for index, plane in enumerate(planes):
-            _lay_out(plane.pixels, plane.mask, statistics(plane).mean, top, band[index])
+        for index, source in enumerate(sources):
+            _lay_out(*source, top, band[index])
         yield band, top, min(rows, height - top)
 
 
@@ -156,8 +162,8 @@ def _tile_lags(lags: list[Lag]) -> _Tiles:
                 continue
             _, right, dy, dx = lag
             if slot == 0:
-                tiles.append([(left, 0, shift) for shift in range(3)] + [(left, 0, 0)] * 3)
-            tiles[-1][3 + slot] = (right, dy, dx + 2)
+                tiles.append([(left, 0, shift) for shift in range(3)])
+            tiles[-1][3 + slot :] = [(right, dy, dx + 2)] * (3 - slot)
             for shift in range(3):
                 cells[left, right, dy, dx + 2 - shift] = 9 * (len(tiles) - 1) + 3 * shift + slot
             slot = (slot + 1) % 3
@@ -273,9 +279,11 @@ def _add_tiles(band: Floats, start: int, size: int, operands: Array, sums: Float
         for index in range(size):
             x = np.uint64(index)
             a, b, c = flat[ia + x], flat[ib + x], flat[ic + x]
-            p, q, r = flat[ip + x], flat[iq + x], flat[ir + x]
-            ap, aq, ar = ap + a * p, aq + a * q, ar + a * r
-            bp, bq, br = bp + b * p, bq + b * q, br + b * r
-            cp, cq, cr = cp + c * p, cq + c * q, cr + c * r
+            p, q = flat[ip + x], flat[iq + x]
+            ap, bp, cp = ap + a * p, bp + b * p, cp + c * p
+            aq, bq, cq = aq + a * q, bq + b * q, cq + c * q
+            if ir != iq:
+                r = flat[ir + x]
+                ar, br, cr = ar + a * r, br + b * r, cr + c * r
         for k, total in enumerate((ap, aq, ar, bp, bq, br, cp, cq, cr)):
             sums[9 * tile + k] += total
