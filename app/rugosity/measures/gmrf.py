@@ -43,8 +43,10 @@ class Gmrf(Measure):
     `noise_covariance_red_green` make up the covariance matrix of the residuals.
 
     Where some neighbors are exact combinations of others, as on stripes or a ramp, their weights have no
-    single value and are null; the noise variance is still given. With a mask, a position counts when the
-    pixel and all of its neighbors are inside.
+    single value and are null; the noise variance is still given. Near that case, as on a blurred float image
+    without noise, the weights may be good to only three decimals.
+
+    With a mask, a position counts when the pixel and all of its neighbors are inside.
 
     Example: on a checkerboard with `offsets=0_n1`, the weight is −1 and the noise variance is 0.
     """
