@@ -11,7 +11,7 @@ from rugosity.numerics.jit import kernel
 from rugosity.numerics.matrices.gray_levels import MATRICES, Direction, GrayLevelMeasure, step_count
 from rugosity.numerics.matrices.size_matrix import open_matrix, record, size_outputs
 from rugosity.numerics.patches import make_patch
-from rugosity.numerics.tally import BATCH, add_copies, copies, tally
+from rugosity.numerics.tally import BATCH, add_copies, new_tables, tally
 
 _OUTPUTS = size_outputs(
     """short_runs_emphasis long_runs_emphasis low_gray_level_run_emphasis high_gray_level_run_emphasis
@@ -58,7 +58,7 @@ class Glrlm(GrayLevelMeasure):
         pixels, features = patch.count * len(groups[0]), []
         matrix = open_matrix(gray.total, pixels)
         tables, listed, levels = matrix
-        totals = _level_totals(line, copies(levels + 1, line.size), levels)
+        totals = _level_totals(line, new_tables(levels + 1, line.size))
         # Lengths take 16-bit lanes unless the image is too long for them.
         scratch = np.empty(
             (3, BATCH + pitch + 1), np.uint16 if max(patch.pixels.shape) <= 0xFFFF else np.uint32
@@ -79,9 +79,7 @@ def warm_up() -> None:
 
 
 @kernel
-def _level_totals(line: Array, count: int, levels: int) -> Array:
-    """Each level's pixels, by way of `count` copies of the table."""
-    tables = np.zeros((count, levels + 1), np.uint32)
+def _level_totals(line: Array, tables: Array) -> Array:
     tally(line, tables)
     return add_copies(tables)
 

@@ -52,6 +52,19 @@ def add_copies(tables: Array) -> Array:
 
 
 @kernel
+def unpair(pairs: Array, size: int) -> Array:
+    """The counts of the codes below `size`, from those of their pairs, numbered first·size + second."""
+    counts = np.zeros(size, np.uint32)
+    for first in range(size):
+        row, total = pairs[first * size :], np.uint32(0)
+        for second in range(size):
+            total = np.uint32(total + row[second])
+            counts[second] += row[second]
+        counts[first] += total
+    return counts
+
+
+@kernel
 def occupied_cells(tables: Array, listed: Array) -> tuple[Array, Array]:
     """The codes that occur, in order, and their counts.
 

@@ -10,7 +10,7 @@ from rugosity.core.patch import Patch
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.patterns.word_table import WordTable
 from rugosity.numerics.patterns.words import Alphabet, Words, bands
-from rugosity.numerics.tally import BATCH, add_copies, entropy_bits, new_tables, tally
+from rugosity.numerics.tally import BATCH, add_copies, entropy_bits, new_tables, tally, unpair
 from rugosity.numerics.windows import inside_windows
 
 # A dense table of up to this many words is cheap beside any image that could fill it.
@@ -107,7 +107,7 @@ def _count_bytes(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
     for top, codes in bands(patch, words):
         _blank(codes, *layout, inside[top:], size)
         _tally_bytes(codes[0], size, paired, tables)
-    return _unpair(add_copies(tables), size) if paired else tables[0, :size]
+    return unpair(add_copies(tables), size + 1)[:size] if paired else tables[0, :size]
 
 
 def _count_by_sorting(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
@@ -170,18 +170,6 @@ def _tally_bytes(codes: Array, spare: int, paired: bool, tables: Array) -> None:
         tally(pairs[: batch.size], tables)
     if codes.size & 1:
         tables[0, spare * (spare + 1) + int(codes[-1])] += 1
-
-
-@kernel
-def _unpair(pairs: Array, spare: int) -> Array:
-    counts = np.zeros(spare + 1, np.uint32)
-    for first in range(counts.size):
-        row, total = pairs[first * counts.size :], np.uint32(0)
-        for second in range(counts.size):
-            total = np.uint32(total + row[second])
-            counts[second] += row[second]
-        counts[first] += total
-    return counts[:spare]
 
 
 @kernel

@@ -6,7 +6,7 @@ from rugosity.core.arrays import Array, Floats, frozen
 from rugosity.core.patch import Patch, once_per_patch
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.statistics import statistics
-from rugosity.numerics.tally import BATCH, add_copies, new_tables, tally
+from rugosity.numerics.tally import BATCH, add_copies, new_tables, tally, unpair
 from rugosity.numerics.values.bins import Bins, assign_bins, bin_place
 
 # In place of counts: every value occurs once.
@@ -82,13 +82,7 @@ def _count_bytes(pixels: Array, inside: int) -> Array:
     counts = np.zeros(256, np.uint32)
     paired = pixels.size & ~1 if pixels.size >= _PAIRED_FROM else 0
     if paired:
-        pairs = _count_pairs(pixels[:paired])
-        for first in range(256):
-            row, total = pairs[first << 8 :], np.uint32(0)
-            for second in range(256):
-                total = np.uint32(total + row[second])
-                counts[second] += row[second]
-            counts[first] += total
+        counts = unpair(_count_pairs(pixels[:paired]), counts.size)
     rest = pixels[paired:]
     for index in range(rest.size):
         counts[rest[index]] += 1
