@@ -89,12 +89,12 @@ def _high_water_mark() -> int:
 
 def _variants(names: list[str], side: int, run: Run) -> Table:
     """Each case's time over the default's. `*` marks one that is within its limit only by its allowance."""
-    header = ["Measure", "Default", "mask", "scales 1–4", *IMAGES, "slowest neighbor", "more work"]
+    header = ["Measure", "Default", "mask", "scales 1–4", *IMAGES, "slowest neighbor"]
     table = Table(f"cases at {side}", header)
     pixels, others = _texture(side), [make(side) for make in IMAGES.values()]
     plain, *passes = best_times(pixels.max, *(image.max for image in others), budget=run.budget(0.03))
     if names:
-        table.rows.append(["one plain pass", duration(plain), "", "", *map(duration, passes), "", ""])
+        table.rows.append(["one plain pass", duration(plain), "", "", *map(duration, passes), ""])
     for name in names:
         default, *seconds = best_times(
             _job(name, pixels),
@@ -111,26 +111,23 @@ def _variants(names: list[str], side: int, run: Run) -> Table:
         # Scales 2 to 4 each read the image again, and add 1/4, 1/9 and 1/16 of the pixels.
         bases = [default, default * 205 / 144 + 3 * plain, *wider]
         cells = [
-            judged(
-                times(each / default) + "*" * (limit * default < each <= limit * base), each <= limit * base
-            )
+            _ratio(each / default, limit, limit * base / default)
             for each, base in zip(seconds, bases, strict=True)
         ]
-        table.rows.append([name, duration(default), *cells, *_parameters(name, pixels, limit, run)])
+        table.rows.append([name, duration(default), *cells, _slowest_neighbor(name, pixels, limit, run)])
     return table
 
 
-def _parameters(name: str, pixels: np.ndarray, limit: int, run: Run) -> list[str]:
-    """The slowest neighbor, and the one that needs more work, each with its time over the default's."""
+def _slowest_neighbor(name: str, pixels: np.ndarray, limit: int, run: Run) -> str:
     settings = neighbors(name)
     jobs = [_job(shorthand, pixels) for shorthand in (name, *(f"{name}:{each}" for each in settings))]
     default, *seconds = best_times(*jobs, budget=run.budget(0.02))
-    ratios = {setting: each / default for setting, each in zip(settings, seconds, strict=True)}
-    heavy = f"`{MORE_WORK[name]}` {times(ratios.pop(MORE_WORK[name]))}" if name in MORE_WORK else ""
-    if not ratios:
-        return ["", heavy]
-    slowest = max(ratios, key=ratios.get)
-    return [judged(f"`{slowest}` {times(ratios[slowest])}", ratios[slowest] <= limit), heavy]
+    slowest, setting = max(zip(seconds, settings, strict=True))
+    return f"`{setting}` {_ratio(slowest / default, limit, MORE_WORK.get((name, setting), limit))}"
+
+
+def _ratio(ratio: float, limit: float, allowed: float) -> str:
+    return judged(times(ratio) + "*" * (limit < ratio <= allowed), ratio <= allowed)
 
 
 def _costs(names: list[str], run: Run) -> Table:

@@ -27,8 +27,8 @@ _FURTHER = {
     "lempel_ziv": "size=160",
     "multifractal": "orders=-3,-1,0,1,3",
 }
-# Here the definition needs more work: longer words, and too many kinds of them for a table in the cache.
-MORE_WORK = {"increment_entropy": "m=3", "permutation_entropy": "m=3"}
+# Limits where the definition itself needs over three times the work: 36 comparisons a window in place of 6.
+MORE_WORK = {("permutation_entropy", "m=3"): 6}
 
 
 def neighbors(name: str) -> list[str]:
