@@ -46,7 +46,9 @@ def test_ibsis_phantoms(name):
 
 @pytest.mark.parametrize("shape", [(9, 14), (2, 8), (5, 8, 7), (2, 3, 12)])
 @pytest.mark.parametrize("share", [0.5, 0.9])
-def test_equals_its_twin(shape, share, monkeypatch):
+@pytest.mark.parametrize("most_visited", [0, 3000])
+def test_equals_its_twin(shape, share, most_visited, monkeypatch):
+    monkeypatch.setattr(autocorrelation, "_MOST_VISITED", most_visited)
     monkeypatch.setattr(autocorrelation, "_FREQUENCIES_AT_ONCE", 500)
     random = np.random.default_rng(0)
     image, spacing = random.integers(-200, 900, shape), (2.5, 0.7, 1.1)[-len(shape) :]

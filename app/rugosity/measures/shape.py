@@ -1,19 +1,19 @@
 """IBSI's morphology of a region."""
 
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from rugosity.core.arrays import Array, Floats, Mask
+from rugosity.core.arrays import Mask, frozen
 from rugosity.core.measure import Measure, Output, Values
 from rugosity.core.patch import Patch
 from rugosity.core.undefined import Undefined
 from rugosity.measures._references import IBSI
 from rugosity.measures._shape.autocorrelation import morans_i_and_gearys_c
 from rugosity.measures._shape.mesh import Solid, convex_hull, mesh_solid
+from rugosity.measures._shape.moments import center_of_mass, moments
 from rugosity.numerics.patches import coarse_grain, make_patch
 
 _PLANE = {
@@ -68,10 +68,16 @@ _OUTPUTS = {
     **{name: replace(output, dimensions=3) for name, output in _VOLUME.items()},
     **_EITHER,
 }
-# A variance that is this small a share of the greatest is rounding error.
-_NO_VARIANCE = 1e-13
-
 _Values = dict[str, float | Undefined]
+_ABSENT: dict[int, _Values] = {
+    2: dict.fromkeys(_VOLUME, Undefined("not_applicable", "Only a volume has this.")),
+    3: dict.fromkeys(_PLANE, Undefined("not_applicable", "Only a plane has this.")),
+}
+_AXES = ("major_axis_length", "minor_axis_length", "least_axis_length")
+_POINT = Undefined("too_small", "One pixel has no axes to compare.")
+_THIN = Undefined("degenerate", "The region is one pixel thin, so its ellipsoid has no volume.")
+_NO_MASS = Undefined("degenerate", "The values add up to zero, so they have no center of mass.")
+_FLAT = Undefined("flat", "All values are equal.")
 
 
 class Shape(Measure):
@@ -98,7 +104,10 @@ class Shape(Measure):
         return _OUTPUTS
 
     def cost(self, pixels: int) -> float:
-        return 1e-3 + 3e-7 * pixels
+        return 5e-5 + 1e-7 * pixels
+
+    def volume_cost(self, voxels: int) -> float:
+        return 1e-3 + 3e-7 * voxels
 
     def memory(self, area: int, inside: int) -> int:
         return (1 << 22) + 120 * area
@@ -109,54 +118,46 @@ class Shape(Measure):
             patch.warn(
                 "no_spacing", "The image states no spacing, so `shape` is in pixels. Give decode.spacing."
             )
-        spacing = np.array(patch.spacing or (patch.scale,) * dimensions, np.float64)
+        spacing = tuple(map(float, patch.spacing or (patch.scale,) * dimensions))
         mask = outline = _inside(patch)
         if (before := patch.base.outline) is not None:
             outline = _inside(coarse_grain(make_patch(before, before, crop=False), patch.scale, crop=False))
-        count, mean, variances, sides = _moments(outline, spacing)
+        count, centroid, variances, sides = moments(outline, spacing)
         solid = mesh_solid(outline, spacing)
-        other = Undefined("not_applicable", f"Only a {'volume' if dimensions == 2 else 'plane'} has this.")
-        values: _Values = dict.fromkeys(_VOLUME if dimensions == 2 else _PLANE, other)
-        values |= _sizes(solid, count * spacing.prod(), sides) | _axes(solid, count, variances)
+        values = _ABSENT[dimensions] | _sizes(solid, count * math.prod(spacing), sides)
+        values |= _axes(solid, count, variances)
         if {"solidity", "hull_surface_ratio", "maximum_diameter"}.intersection(outputs):
             hull, values["maximum_diameter"] = convex_hull(outline, spacing)
             values["solidity"] = min(solid.volume / hull.volume, 1.0)
             values["hull_surface_ratio"] = solid.surface / hull.surface
         stored = patch.pixels.astype(np.float64)
-        weights = stored / patch.gain + patch.offset * mask
-        values["integrated_intensity"] = solid.volume * weights.sum() / patch.count
-        corner = 0 if before is None else np.array(patch.origin)
-        values["center_of_mass_shift"] = _shift(weights, mean - corner, spacing)
-        if {"morans_i", "gearys_c"}.intersection(outputs):
-            values |= _autocorrelation(stored, mask, spacing)
+        total, center = center_of_mass(stored, mask, patch.offset * patch.gain)
+        values["integrated_intensity"] = solid.volume * total / patch.gain / patch.count
+        corner = (0,) * dimensions if before is None else patch.origin
+        values["center_of_mass_shift"] = (
+            _NO_MASS
+            if center is None
+            else math.hypot(
+                *[
+                    (at + start - middle) * step
+                    for at, start, middle, step in zip(center, corner, centroid, spacing, strict=True)
+                ]
+            )
+        )
+        if "morans_i" in outputs or "gearys_c" in outputs:
+            values["morans_i"], values["gearys_c"] = morans_i_and_gearys_c(stored, mask, spacing) or (
+                _FLAT,
+                _FLAT,
+            )
         return values
 
 
 def _inside(patch: Patch) -> Mask:
-    return patch.mask if patch.mask.size else np.ones(patch.pixels.shape, np.bool_)
+    return patch.mask if patch.mask.size else frozen(np.ones(patch.pixels.shape, np.bool_))
 
 
-def _summed_to(image: Array, *kept: int) -> Array:
-    summed: Array = image.sum(axis=tuple(axis for axis in range(image.ndim) if axis not in kept))
-    return summed
-
-
-def _moments(mask: Mask, spacing: Floats) -> tuple[int, Floats, Floats, Floats]:
-    """The count, the centroid in pixels, the principal variances from the greatest, and the box's sides."""
-    profiles = [_summed_to(mask, axis) for axis in range(mask.ndim)]
-    count = int(profiles[0].sum())
-    mean = np.array([profile @ np.arange(len(profile)) / count for profile in profiles])
-    places = [(np.arange(side) - mean[axis]) * spacing[axis] for axis, side in enumerate(mask.shape)]
-    scatter = np.diag([profile @ each**2 for profile, each in zip(profiles, places, strict=True)])
-    for row, column in itertools.combinations(range(mask.ndim), 2):
-        scatter[row, column] = places[row] @ _summed_to(mask, row, column) @ places[column]
-    variances = np.linalg.eigvalsh(scatter, "U")[::-1] / max(count - 1, 1)
-    variances[variances <= _NO_VARIANCE * variances[0]] = 0
-    return count, mean, variances, np.array([np.ptp(np.flatnonzero(each)) + 1 for each in profiles]) * spacing
-
-
-def _sizes(solid: Solid, counted: float, sides: Floats) -> _Values:
-    volume, surface = solid
+def _sizes(solid: Solid, counted: float, sides: list[float]) -> _Values:
+    (volume, surface), box = solid, math.prod(sides)
     values: _Values = dict(
         zip(
             _PLANE if len(sides) == 2 else _VOLUME, (volume, counted, surface, surface / volume), strict=False
@@ -171,46 +172,26 @@ def _sizes(solid: Solid, counted: float, sides: Floats) -> _Values:
         "sphericity": sphericity,
         "spherical_disproportion": 1 / sphericity,
         "asphericity": 1 / sphericity - 1,
-        "extent": volume / sides.prod(),
-        "box_surface_ratio": surface / (2 * (sides.prod() / sides).sum()),
+        "extent": volume / box,
+        "box_surface_ratio": surface / (2 * sum([box / side for side in sides])),
     }
 
 
-def _axes(solid: Solid, count: int, variances: Floats) -> _Values:
+def _axes(solid: Solid, count: int, variances: list[float]) -> _Values:
     from scipy.special import elliprg
 
-    radii = 2 * np.sqrt(variances)
-    values: _Values = dict(
-        zip(("major_axis_length", "minor_axis_length", "least_axis_length"), 2 * radii, strict=False)
-    )
-    point = Undefined("too_small", "One pixel has no axes to compare.")
+    radii = [2 * math.sqrt(variance) for variance in variances]
+    values: _Values = {name: 2 * radius for name, radius in zip(_AXES, radii, strict=False)}
     for name, radius in zip(("elongation", "flatness"), radii[1:], strict=False):
-        values[name] = radius / radii[0] if count > 1 else point
+        values[name] = radius / radii[0] if count > 1 else _POINT
     if not radii[-1]:
-        thin = Undefined("degenerate", "The region is one pixel thin, so its ellipsoid has no volume.")
-        return values | {"ellipsoid_density": thin, "ellipsoid_surface_ratio": thin}
+        return values | {"ellipsoid_density": _THIN, "ellipsoid_surface_ratio": _THIN}
+    squares = [4 * variance for variance in variances]
     if len(radii) == 2:
-        ellipsoid = Solid(math.pi * radii.prod(), 8 * elliprg(0, *radii**2))
+        ellipsoid = Solid(math.pi * math.prod(radii), 8 * elliprg(0.0, *squares))
     else:  # The sum of IBSI's series, which differs from the true surface by a few percent.
-        ellipsoid = Solid(4 / 3 * math.pi * radii.prod(), 4 * math.pi * radii[1] * elliprg(*radii**2))
+        ellipsoid = Solid(4 / 3 * math.pi * math.prod(radii), 4 * math.pi * radii[1] * elliprg(*squares))
     return values | {
         "ellipsoid_density": solid.volume / ellipsoid.volume,
         "ellipsoid_surface_ratio": solid.surface / ellipsoid.surface,
     }
-
-
-def _shift(weights: Floats, centroid: Floats, spacing: Floats) -> float | Undefined:
-    if abs(total := weights.sum()) <= 1e-12 * np.abs(weights).sum():
-        return Undefined("degenerate", "The values add up to zero, so they have no center of mass.")
-    center = [_summed_to(weights, axis) @ np.arange(side) / total for axis, side in enumerate(weights.shape)]
-    return math.hypot(*(center - centroid) * spacing)
-
-
-def _autocorrelation(stored: Floats, mask: Mask, spacing: Floats) -> _Values:
-    """Neither index depends on the values' offset or scale. `stored` is overwritten."""
-    inside = stored[mask]
-    if not (span := np.ptp(inside)):
-        return dict.fromkeys(("morans_i", "gearys_c"), Undefined("flat", "All values are equal."))
-    inside = (inside - inside[0]) / span
-    stored[mask] = inside - inside.mean()
-    return dict(zip(("morans_i", "gearys_c"), morans_i_and_gearys_c(stored, mask, spacing), strict=True))

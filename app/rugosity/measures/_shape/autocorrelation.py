@@ -1,19 +1,101 @@
 """Moran's I and Geary's C over all pairs of pixels, weighted by one over their distance.
 
-A sum over pairs is a convolution with the weights, and by Parseval's theorem a sum over frequencies.
+A sum over pairs is a convolution with the weights, and by Parseval's theorem a sum over frequencies. For a
+region as small as a cell, visiting the pairs is several times as fast.
 """
 
+import math
 from functools import reduce
 
 import numpy as np
 
 from rugosity.core.arrays import Floats, Mask
+from rugosity.numerics.jit import kernel
 
 _FREQUENCIES_AT_ONCE = 1 << 14
+_MOST_VISITED = 3000  # Pixels in the box.
 
 
-def morans_i_and_gearys_c(deviations: Floats, mask: Mask, spacing: Floats) -> tuple[float, float]:
-    """The deviations are from the mean, 0 outside the mask, and not all 0."""
+def morans_i_and_gearys_c(
+    stored: Floats, mask: Mask, spacing: tuple[float, ...]
+) -> tuple[float, float] | None:
+    """None if the inside numbers are all equal. `stored` is overwritten."""
+    count, squares = _standardize(stored.reshape(-1), mask.reshape(-1))
+    if not squares:
+        return None
+    if mask.size > _MOST_VISITED:
+        pairs, products, spreads = _by_frequencies(stored, mask, np.array(spacing))
+    else:
+        # A plane's rows stand for the slices.
+        shape = len(mask), -1, mask.shape[-1]
+        steps = spacing[0], spacing[-2], spacing[-1]
+        pairs, products, spreads = _by_pairs(stored.reshape(shape), mask.reshape(shape), steps)
+    scale = pairs * squares
+    return count * products / scale, max(0.0, (count - 1) * (spreads - products) / scale)
+
+
+@kernel(reorder=True)
+def _standardize(values: Floats, mask: Mask) -> tuple[int, float]:
+    """To deviations from the mean of at most 1, and 0 outside. Gives the count and their sum of squares."""
+    first = 0
+    while not mask[first]:
+        first += 1
+    level, count, reach, total = values[first], 0, 0.0, 0.0
+    for i in range(values.size):
+        values[i] = values[i] - level if mask[i] else 0.0
+    for i in range(values.size):
+        count, reach, total = count + mask[i], max(reach, abs(values[i])), total + values[i]
+    if not reach:
+        return count, 0.0
+    mean, squares = total / count, 0.0
+    for i in range(values.size):
+        values[i] = (values[i] - mean) / (2 * reach) if mask[i] else 0.0
+        squares += values[i] * values[i]
+    return count, squares
+
+
+@kernel(reorder=True)
+def _by_pairs(
+    deviations: Floats, mask: Mask, spacing: tuple[float, float, float]
+) -> tuple[float, float, float]:
+    """Over each pair once, the weighted sums of 1, of the product, and of the mean of the squares.
+
+    For one place in a slice, the weights are laid out as the voxels are, so each voxel's sums are flat loops.
+    """
+    depth, height, width = mask.shape
+    by_offset, weights = np.empty((depth, height, 2 * width - 1)), np.empty(mask.size)
+    for z in range(depth):
+        for y in range(height):
+            near = (z * spacing[0]) ** 2 + (y * spacing[1]) ** 2
+            for x in range(2 * width - 1):
+                square = near + ((x - width + 1) * spacing[2]) ** 2
+                by_offset[z, y, x] = 1 / math.sqrt(square) if square else 0.0
+    by_offset[0] *= 0.5  # A pair within one slice is met from both ends.
+    values, inside = deviations.reshape(-1), mask.reshape(-1).astype(np.float64)
+    pairs = products = spreads = 0.0
+    for y in range(height):
+        for x in range(width):
+            for z in range(depth):
+                for i in range(height):
+                    source, start = by_offset[z, abs(i - y), width - 1 - x :], (z * height + i) * width
+                    for j in range(width):
+                        weights[np.uint64(start + j)] = source[j]
+            for z in range(depth):
+                if mask[z, y, x]:
+                    others, counted = values[z * height * width :], inside[z * height * width :]
+                    total = first = second = 0.0
+                    for j in range(others.size):
+                        weighted = weights[j] * others[j]
+                        total += weights[j] * counted[j]
+                        first, second = first + weighted, second + weighted * others[j]
+                    own = deviations[z, y, x]
+                    pairs, products = pairs + total, products + own * first
+                    spreads += (own * own * total + second) / 2
+    return pairs, products, spreads
+
+
+def _by_frequencies(deviations: Floats, mask: Mask, spacing: Floats) -> tuple[float, float, float]:
+    """The same sums, all times one factor."""
     from scipy import fft
 
     # With the longest axis first, the part of the padded transform that is held at once is smallest.
@@ -47,5 +129,4 @@ def morans_i_and_gearys_c(deviations: Floats, mask: Mask, spacing: Floats) -> tu
         weight *= inside
         pairs += np.einsum("i,i", weight, inside)
         spreads += np.einsum("i,i", weight, second_powers)
-    count, scale = np.count_nonzero(mask), pairs * squares.sum()
-    return count * products / scale, max(0.0, (count - 1) * (spreads - products) / scale)
+    return pairs, products, spreads

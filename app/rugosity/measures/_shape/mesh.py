@@ -6,12 +6,13 @@ mesh itself is never built.
 
 import itertools
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats, Mask
+from rugosity.numerics.jit import kernel
 
 # Just above a half, so that pixels which meet only at a corner or an edge stay apart in every cell alike.
 _LEVEL = 0.5 + 1e-6
@@ -24,30 +25,22 @@ class Solid(NamedTuple):
     surface: float
 
 
-def mesh_solid(mask: Mask, spacing: Floats) -> Solid:
-    cases = np.pad(mask, 1).view(np.uint8)
-    for axis in range(-1, -mask.ndim - 1, -1):
-        lines = np.moveaxis(cases, axis, 0)
-        cases = np.moveaxis(lines[:-1] | (lines[1:] << 2 ** (-axis - 1)), 0, axis)
-    facets, case_of = _facets(mask.ndim)
-    crossed = np.flatnonzero((cases > 0) & (cases < 2**2**mask.ndim - 1))
-    found = cases.ravel()[crossed]
-    counts = np.bincount(found, minlength=256)[case_of]
-    heights = np.bincount(found, crossed // cases[0].size, minlength=256)[case_of]
-    # By the divergence theorem, the volume is the flux of the first coordinate through the facets.
-    normals = _normals(facets)
-    volume = abs(normals[:, 0] @ (counts * facets[..., 0].mean(axis=1) + heights))
-    return Solid(volume * spacing.prod(), float(counts @ _sizes(normals, spacing)))
+def mesh_solid(mask: Mask, spacing: tuple[float, ...]) -> Solid:
+    flux, surface = _add_cells(mask.reshape(-1, *mask.shape[-2:]), _case_terms(spacing))
+    return Solid(abs(flux) * math.prod(spacing), surface)
 
 
-def convex_hull(mask: Mask, spacing: Floats) -> tuple[Solid, float]:
+def convex_hull(mask: Mask, spacing: tuple[float, ...]) -> tuple[Solid, float]:
     """Of the mesh, whose vertices lie half a step from the pixels' centers; and its greatest diameter."""
+    if mask.ndim == 2:  # Qhull takes longer to start than a cell takes in all.
+        area, perimeter, diameter = _convex_polygon(mask, *spacing)
+        return Solid(area, perimeter), diameter
     from scipy.spatial import ConvexHull
     from scipy.spatial.distance import pdist
 
     hull = ConvexHull(_outer_vertices(mask))
     surface = _sizes(_normals(hull.points[hull.simplices]), spacing).sum()
-    return Solid(hull.volume * spacing.prod(), surface), pdist(hull.points[hull.vertices] * spacing).max()
+    return Solid(hull.volume * math.prod(spacing), surface), pdist(hull.points[hull.vertices] * spacing).max()
 
 
 def warm_up() -> None:
@@ -71,6 +64,18 @@ def _outer_vertices(mask: Mask) -> Floats:
     sides = np.concatenate([np.eye(mask.ndim, dtype=np.int64), -np.eye(mask.ndim, dtype=np.int64)])
     vertices: Floats = (places[:, None] + sides / 2)[~padded.ravel()[flat[:, None] + sides @ padded.strides]]
     return vertices
+
+
+@lru_cache(maxsize=16)
+def _case_terms(spacing: tuple[float, ...]) -> Floats:
+    """For each case: the flux at height 0, its growth with the height, and the surface.
+
+    By the divergence theorem, the volume is the flux of the first coordinate through the facets.
+    """
+    facets, case_of = _facets(len(spacing))
+    normals = _normals(facets)
+    terms = normals[:, 0] * facets[..., 0].mean(axis=1), normals[:, 0], _sizes(normals, spacing)
+    return np.array([np.bincount(case_of, term, 2**2 ** len(spacing)) for term in terms])
 
 
 @cache
@@ -97,6 +102,76 @@ def _normals(facets: Floats) -> Floats:
     return edges[:, 0, ::-1] * (1, -1) if facets.shape[1] == 2 else np.cross(edges[:, 0], edges[:, 1]) / 2
 
 
-def _sizes(normals: Floats, spacing: Floats) -> Floats:
-    sizes: Floats = np.linalg.norm(normals * (math.prod(spacing) / spacing), axis=1)
+def _sizes(normals: Floats, spacing: tuple[float, ...]) -> Floats:
+    sizes: Floats = np.linalg.norm(normals * np.divide(math.prod(spacing), spacing), axis=1)
     return sizes
+
+
+@kernel
+def _add_cells(mask: Mask, terms: Floats) -> tuple[float, float]:
+    """The flux and the surface. A plane is one slice, and has only the 16 cases of a square."""
+    depth, height, width = mask.shape
+    cases = terms.shape[1]
+    cubes = int(cases > 16)
+    counts, heights = np.zeros(cases), np.zeros(cases)
+    left = np.zeros(width + 2, np.uint8)  # The corners on the left of each cell, in the even bits.
+    for z in range(depth + cubes):
+        for y in range(height + 1):
+            left[:] = 0
+            for row in range(2 + 2 * cubes):
+                k, i = z - cubes + row // 2, y - 1 + row % 2
+                if 0 <= k < depth and 0 <= i < height:
+                    for x in range(width):
+                        left[x + 1] |= np.uint8(mask[k, i, x]) << 2 * row
+            for x in range(width + 1):
+                case = left[x] | left[x + 1] << 1
+                if 0 < case < cases - 1:
+                    counts[case] += 1
+                    heights[case] += z if cubes else y
+    flux = surface = 0.0
+    for case in range(cases):
+        flux += counts[case] * terms[0, case] + heights[case] * terms[1, case]
+        surface += counts[case] * terms[2, case]
+    return flux, surface
+
+
+@kernel
+def _convex_polygon(mask: Mask, down: float, across: float) -> tuple[float, float, float]:
+    """Area, perimeter and diameter, by Andrew's chain. Vertices are counted in half steps, and so exactly."""
+    height, width = mask.shape
+    # The outermost vertex at each level, down the left side and then up the right.
+    levels = 2 * height + 1
+    outermost = np.full(2 * levels, 2 * width)
+    for y in range(height):
+        first, last = 0, width - 1
+        while first < width and not mask[y, first]:
+            first += 1
+        while last > first and not mask[y, last]:
+            last -= 1
+        for step in range(3 if first < width else 0):
+            left, right = 2 * y + step, 2 * levels - 1 - (2 * y + step)
+            outermost[left] = min(outermost[left], 2 * first - step % 2)
+            outermost[right] = min(outermost[right], -2 * last - step % 2)
+    ys, xs = np.empty(2 * levels, np.int64), np.empty(2 * levels, np.int64)
+    size = fixed = 0
+    for place in range(2 * levels):
+        if place == levels:
+            fixed = size
+        if outermost[place] == 2 * width:
+            continue
+        y, x = (place, outermost[place]) if place < levels else (2 * levels - 1 - place, -outermost[place])
+        while size > fixed + 1 and (
+            (ys[size - 1] - ys[size - 2]) * (x - xs[size - 2])
+            <= (xs[size - 1] - xs[size - 2]) * (y - ys[size - 2])
+        ):
+            size -= 1
+        ys[size], xs[size] = y, x
+        size += 1
+    twice, perimeter, widest = 0, 0.0, 0.0
+    for i in range(size):
+        j = i - 1 if i else size - 1
+        twice += (ys[i] - ys[j]) * (xs[i] + xs[j])
+        perimeter += math.sqrt(((ys[i] - ys[j]) * down) ** 2 + ((xs[i] - xs[j]) * across) ** 2)
+        for j in range(i):
+            widest = max(widest, ((ys[i] - ys[j]) * down) ** 2 + ((xs[i] - xs[j]) * across) ** 2)
+    return abs(twice) / 8 * (down * across), perimeter / 2, math.sqrt(widest) / 2
