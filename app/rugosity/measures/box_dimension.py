@@ -112,7 +112,9 @@ def _covered_sizes(pixels: Array, mask: Mask, side: int, levels: int) -> list[fl
     inside = mask.view(np.uint8)
     lows = frozen(pixels | (inside - 1)) if side and mask.size else pixels  # White outside the mask.
     volumes = [each.reshape(-1, *pixels.shape[-2:]) for each in (lows, pixels, inside)]
-    totals = _count_boxes(volumes[0], volumes[1], volumes[2], side, levels).tolist()
+    totals: list[float] = _count_boxes(volumes[0], volumes[1], volumes[2], side, levels).tolist()
+    if min(pixels.shape) >> levels - 1:
+        return totals
     # A box that is thicker than the drawing counts in full.
     return [
         total * math.prod(max(2**level / length, 1) for length in pixels.shape)

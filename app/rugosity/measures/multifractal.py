@@ -17,6 +17,7 @@ from rugosity.measures._fractal.ground import bounds
 from rugosity.measures._fractal.masses import Mass, drawn_masses, no_mass
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.logarithm import log2
+from rugosity.numerics.tally import BATCH, tally
 
 _MAX_ORDER = 10
 _FEWEST_BOXES = 4
@@ -37,7 +38,7 @@ class Multifractal(Measure):
         D(q) = slope of log Σ p^q / (q − 1) against log s,    D(1) = slope of Σ p·log p against log s
         α(q) = slope of Σ p^q·log p / Σ p^q against log s     (Chhabra and Jensen)
 
-    and `spectrum_width` is α(−Q) − α(Q), with Q = `width_order`. Orders are whole numbers.
+    and `spectrum_width` is α(−Q) − α(Q), with Q = `width_order`. Orders are integers.
 
     None has a unit. D(0) is the box dimension of where there is any mass, D(1) the information dimension and
     D(2) the correlation dimension. Positive orders weigh the densest boxes, and negative ones the sparsest,
@@ -95,7 +96,7 @@ class Multifractal(Measure):
         _weigh_boxes(pixels, mask, zero, boxes)
         top = max(self.width_order, *map(abs, self.orders))
         moments, strengths = np.empty((2, 2 * top + 1, len(levels)))
-        fitted = _survey_levels(boxes, levels.start, moments, strengths)
+        fitted = _survey_levels(boxes, bool(drawn) or patch.integer, levels.start, moments, strengths)
         if fitted < 0:
             raise Undefined("flat", "The boxes hold no mass, so there is nothing to share among them.")
         if fitted < 2:
@@ -141,7 +142,7 @@ def _weigh_boxes(pixels: Array, mask: Mask, zero: float, boxes: Floats) -> None:
 
 
 @kernel
-def _survey_levels(boxes: Floats, first: int, moments: Floats, strengths: Floats) -> int:
+def _survey_levels(boxes: Floats, integer: bool, first: int, moments: Floats, strengths: Floats) -> int:
     """Fill a column per size from 2^first on, using up `boxes`. Returns how many, or −1 if no mass.
 
     With m a box's mass over the mean, a moment is log₂ mean(m^q), and a strength is the m^q-weighted mean
@@ -157,7 +158,10 @@ def _survey_levels(boxes: Floats, first: int, moments: Floats, strengths: Floats
             if count < _FEWEST_BOXES or not filled:
                 return -1 if count >= _FEWEST_BOXES and column < 2 else column
             mean = min(total / count, most) if least < most or filled < count else most
-            sums = _power_sums(current, least, most, top)
+            if integer and 3 * (most - least) < filled:  # As in the small boxes of a picture, which are most.
+                sums = _power_sums(*_distinct(current, least, most), least, most, top)
+            else:
+                sums = _power_sums(current, current[:0], least, most, top)
             moments[top, column], strengths[top, column] = math.log2(filled / count), 0.0
             for side in range(2):
                 shift = math.log2(most if side else least) - math.log2(mean)
@@ -183,23 +187,40 @@ def _survey_levels(boxes: Floats, first: int, moments: Floats, strengths: Floats
 def _extent(boxes: Floats) -> tuple[int, int, float, float, float]:
     """The boxes inside; then the count, total, least and greatest of those with mass."""
     count = filled = 0
-    total, least, most = 0.0, -_OUTSIDE, 0.0
+    # Positive floats are in the order of their bits, and LLVM vectorizes only the extremes of integers.
+    bits, heaviest = boxes.view(np.int64), np.float64(-_OUTSIDE).view(np.int64)
+    total, least, most = 0.0, heaviest, np.int64(0)
     for index in range(boxes.size):
         mass = boxes[index]
         count += 1 if mass >= 0 else 0
         filled += 1 if mass > _LIGHTEST else 0
-        heavy, light = (mass, mass) if mass > _LIGHTEST else (0.0, -_OUTSIDE)
-        total += heavy
-        least = light if light < least else least
-        most = heavy if heavy > most else most
-    return count, filled, total, least, most
+        total += mass if mass > _LIGHTEST else 0.0
+        least, most = min(least, bits[index] if mass > _LIGHTEST else heaviest), max(most, bits[index])
+    return count, filled, total, np.int64(least).view(np.float64), np.int64(most).view(np.float64)
 
 
 @kernel
-def _power_sums(boxes: Floats, least: float, most: float, top: int) -> Floats:
+def _distinct(boxes: Floats, least: float, most: float) -> tuple[Floats, Floats]:
+    """The integers from the least mass to the greatest, and how many boxes hold each."""
+    size = int(most - least) + 1
+    places, tables = np.empty(BATCH, np.uint32), np.zeros((2, size + 1), np.uint32)
+    for start in range(0, boxes.size, BATCH):
+        run = boxes[start : start + BATCH]
+        for index in range(run.size):
+            places[index] = np.int32(max(run[index] - least, -1.0)) + 1  # Place 0 is for those without mass.
+        tally(places[: run.size], tables)
+    masses, repeats = np.empty(size), np.empty(size)
+    for index in range(size):
+        masses[index], repeats[index] = least + index, tables[0, index + 1] + tables[1, index + 1]
+    return masses, repeats
+
+
+@kernel
+def _power_sums(boxes: Floats, repeats: Floats, least: float, most: float, top: int) -> Floats:
     """For each power of least/mass, then of mass/most: Σ power, and Σ power·log₂(mass/most).
 
-    Whole orders need only running products, where `pow` would cost a call per box and order. Neither ratio
+    Each mass counts as often as `repeats` says, or once if that is empty.
+    Integer orders need only running products, where `pow` would cost a call per box and order. Neither ratio
     exceeds 1, so nothing overflows.
     """
     sums = np.zeros((2, top, 2))
@@ -213,15 +234,15 @@ def _power_sums(boxes: Floats, least: float, most: float, top: int) -> Floats:
             ratios[0, index], ratios[1, index] = weight * (least / mass), weight * (mass / most)
             logs[index] = log2(mass) - origin
         for side in range(2):
-            _add_powers(ratios[side], logs, run.size, sums[side])
+            _add_powers(ratios[side], logs, repeats[start:], run.size, sums[side])
     return sums
 
 
 @kernel(reorder=True)
-def _add_powers(ratios: Floats, logs: Floats, count: int, sums: Floats) -> None:
+def _add_powers(ratios: Floats, logs: Floats, repeats: Floats, count: int, sums: Floats) -> None:
     powers = np.empty(count)
     for index in range(count):
-        powers[index] = 1.0
+        powers[index] = repeats[index] if repeats.size else 1.0
     for order in range(len(sums)):
         plain = weighted = 0.0
         for index in range(count):
