@@ -9,6 +9,7 @@ from scipy.ndimage import binary_erosion, gaussian_filter
 import rugosity
 from rugosity.measures._perception import congestion
 from rugosity.measures._perception.canny import canny
+from rugosity.numerics import threads
 from tests.data import disc
 from tests.twins import perception as twin
 
@@ -47,11 +48,16 @@ def test_colorfulness_equals_its_twin(photo):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_edges_are_those_of_opencv(seed):
+def test_edges_are_those_of_opencv(seed, monkeypatch):
     random = np.random.default_rng(seed)
     field = gaussian_filter(random.integers(0, 4, random.integers(1, 40, 2)) * 85.0, seed % 3 * 0.6)
     gray, (low, high) = field.astype(np.uint8), np.sort(random.uniform(0, 400, 2))
-    assert np.array_equal(canny(gray, low, high), cv2.Canny(gray, low, high, L2gradient=True) > 0)
+    expected = cv2.Canny(gray, low, high, L2gradient=True) > 0
+    assert np.array_equal(canny(gray, low, high), expected)
+    monkeypatch.setattr(threads, "_SECONDS_PER_THREAD", 1e-12)
+    for parts in (2, 7):
+        with threads.thread_limit(parts):
+            assert np.array_equal(canny(gray, low, high), expected)
 
 
 def test_thresholds_must_rise():

@@ -32,7 +32,7 @@ class Colorfulness(PictureMeasure):
     reference = (
         "Hasler and Süsstrunk (2003). Measuring colourfulness in natural images. Proc. SPIE 5007, 87–95."
     )
-    sliding_note = "Black and white are those of the whole image."
+    sliding_note = "Black and white are those of the entire image."
 
     @property
     def uses_color(self) -> bool:

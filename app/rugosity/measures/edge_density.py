@@ -8,10 +8,10 @@ from pydantic import Field, model_validator
 
 from rugosity.core.arrays import Floats, Mask, frozen
 from rugosity.core.measure import Output, Values
-from rugosity.core.patch import Patch
-from rugosity.measures._perception.canny import canny
+from rugosity.core.patch import Patch, once_per_patch
+from rugosity.measures._perception.canny import SECONDS_PER_PIXEL, canny
 from rugosity.measures._perception.display import PictureMeasure, gray_plane, outside_filled
-from rugosity.measures._perception.window_means import map_seconds, window_means
+from rugosity.measures._perception.window_means import map_seconds, own_rows, window_means
 
 _OUTPUTS = {"value": Output("The share of pixels that are edges.", minimum=0, maximum=1)}
 
@@ -48,27 +48,28 @@ class EdgeDensity(PictureMeasure):
         return _OUTPUTS
 
     def cost(self, pixels: int) -> float:
-        return 1e-5 + pixels * 1.5e-9
+        return 1e-5 + pixels * SECONDS_PER_PIXEL
 
     def memory(self, area: int, inside: int) -> int:
         return 20 * area
 
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        edges = self._edges(patch)
+        edges = _edges(patch, self)
         return {
             "value": int(np.count_nonzero(edges & patch.mask if patch.mask.size else edges)) / patch.count
         }
 
     def slide_cost(self, height: int, width: int, output: str, window: int, stride: int) -> float:
-        return map_seconds(height, width, stride)
+        return self.cost(height * width) + map_seconds(height, width, stride)
 
     def slide(self, patch: Patch, output: str, window: int, stride: int) -> Floats:
-        return window_means(self._edges(patch), patch, window, stride)
+        return window_means(own_rows(_edges(patch.base, self), patch), patch, window, stride)
 
-    def _edges(self, patch: Patch) -> Mask:
-        gray = gray_plane(patch, self.gray_range)
-        if gray.dtype != np.uint8:
-            gray = np.rint(gray).astype(np.uint8)
-        return canny(
-            frozen(outside_filled(gray, patch.mask) if patch.mask.size else gray), self.low, self.high
-        )
+
+@once_per_patch
+def _edges(patch: Patch, measure: EdgeDensity) -> Mask:
+    gray = gray_plane(patch, measure.gray_range)
+    if gray.dtype != np.uint8:
+        gray = np.rint(gray).astype(np.uint8)
+    filled = outside_filled(gray, patch.mask) if patch.mask.size else gray
+    return canny(frozen(filled), measure.low, measure.high)

@@ -6,11 +6,12 @@ import numpy as np
 
 from rugosity.core.arrays import Array, Floats
 from rugosity.core.measure import Output, Values
-from rugosity.core.patch import Patch
-from rugosity.measures._perception.congestion import LARGEST_TILE, congestion_maps
+from rugosity.core.patch import Patch, once_per_patch
+from rugosity.measures._perception.congestion import LARGEST_TILE, SECONDS_PER_PIXEL, congestion_maps
 from rugosity.measures._perception.display import PictureMeasure, color_planes, outside_filled
 from rugosity.measures._perception.picture import require_picture
-from rugosity.measures._perception.window_means import map_seconds, window_means
+from rugosity.measures._perception.window_means import map_seconds, own_rows, window_means
+from rugosity.numerics.eight_bit import GrayRange
 
 _TERMS = ("color", "contrast", "orientation")
 _OUTPUTS = {
@@ -48,25 +49,29 @@ class FeatureCongestion(PictureMeasure):
         return _OUTPUTS
 
     def cost(self, pixels: int) -> float:
-        return 2e-3 + pixels * 2e-7
+        return 1e-3 + pixels * SECONDS_PER_PIXEL
 
     def memory(self, area: int, inside: int) -> int:
-        return 40 * area + 130 * min(area, LARGEST_TILE)
+        return 40 * area + 160 * min(area, LARGEST_TILE)
 
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
         inside = patch.mask if patch.mask.size else True
-        terms = self._maps(patch).mean(axis=(1, 2), dtype=np.float64, where=inside)
+        terms = _maps(patch, self.gray_range).mean(axis=(1, 2), dtype=np.float64, where=inside)
         return {"value": terms.sum(), **dict(zip(_TERMS, terms, strict=True))}
 
     def slide_cost(self, height: int, width: int, output: str, window: int, stride: int) -> float:
         return self.cost(height * width) + map_seconds(height, width, stride)
 
     def slide(self, patch: Patch, output: str, window: int, stride: int) -> Floats:
-        maps = self._maps(patch)
-        plane = maps.sum(axis=0) if output == "value" else maps[_TERMS.index(output)]
+        maps = [own_rows(plane, patch) for plane in _entire_maps(patch.base, self.gray_range)]
+        plane = maps[0] + maps[1] + maps[2] if output == "value" else maps[_TERMS.index(output)]
         return window_means(plane, patch, window, stride)
 
-    def _maps(self, patch: Patch) -> Array:
-        require_picture(patch)
-        planes = color_planes(patch, self.gray_range)
-        return congestion_maps(*(outside_filled(np.stack(planes), patch.mask) if patch.mask.size else planes))
+
+def _maps(patch: Patch, gray_range: GrayRange) -> Array:
+    require_picture(patch)
+    planes = color_planes(patch, gray_range)
+    return congestion_maps(*(outside_filled(np.stack(planes), patch.mask) if patch.mask.size else planes))
+
+
+_entire_maps = once_per_patch(_maps)

@@ -143,7 +143,8 @@ class IncrementEntropy(WindowMeasure):
             _small_block_words(increments, shape[1], resolution, lifted, codes)
 
         def write_scaled(pixels: Array, top: int, codes: Array) -> None:
-            std = _shared_std(patch, self.std_of, axis)
+            # A band of a map takes the entire image's SD, but each scale has its own.
+            std = _shared_std(patch.base if patch.scale == 1 else patch, self.std_of, axis)
             factor = resolution * _LIFT / std if std else 0.0
             symbols = _symbols(_increments(pixels, step, np.float64), factor, float(resolution))
             pack_windows(symbols, offsets, letters.places, codes)

@@ -8,8 +8,8 @@ from rugosity.core.arrays import Array, Floats, frozen
 from rugosity.core.measure import Output, Values
 from rugosity.core.patch import Patch
 from rugosity.core.undefined import Undefined
+from rugosity.measures._intensity.sliding_moments import sliding_moment
 from rugosity.measures._perception.display import PictureMeasure, gray_plane
-from rugosity.measures._perception.window_means import map_seconds, window_means
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.statistics import statistics
 from rugosity.numerics.windows import inside_windows
@@ -37,7 +37,7 @@ class SpatialInformation(PictureMeasure):
     reference = (
         "ITU-T Recommendation P.910. Subjective video quality assessment methods for multimedia applications."
     )
-    sliding_note = "Black and white are those of the whole image."
+    sliding_note = "Black and white are those of the entire image."
 
     def outputs(self) -> Mapping[str, Output]:
         return _OUTPUTS
@@ -49,26 +49,24 @@ class SpatialInformation(PictureMeasure):
         return 16 * area
 
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        inside, count = inside_windows(patch, 3, 3)
-        magnitudes = _magnitudes(gray_plane(patch, self.gray_range))
-        if inside.size:
-            magnitudes *= inside
-        found = statistics(Patch(frozen(magnitudes), inside, count, integer=False))
+        found = statistics(self._gradient(patch))
         return {"value": found.std, "mean": found.mean}
 
     def slide_cost(self, height: int, width: int, output: str, window: int, stride: int) -> float:
-        return map_seconds(height, width, stride, planes=2)
+        return 1e-4 + 6e-9 * height * width
 
     def slide(self, patch: Patch, output: str, window: int, stride: int) -> Floats:
         if window < 3:
             raise Undefined("too_small", "A window must be at least 3 pixels wide.")
+        return sliding_moment(self._gradient(patch), window - 2, stride, std=output == "value")
+
+    def _gradient(self, patch: Patch) -> Patch:
+        """The magnitudes at the pixels that have all their neighbors."""
         inside, count = inside_windows(patch, 3, 3)
-        inner = Patch(_magnitudes(gray_plane(patch, self.gray_range)), inside, count, integer=False)
-        mean = window_means(inner.pixels, inner, window - 2, stride)
-        if output == "mean":
-            return mean
-        squares = window_means(np.square(inner.pixels, dtype=np.float64), inner, window - 2, stride)
-        return np.sqrt(np.maximum(squares - mean**2, 0))
+        magnitudes = _magnitudes(gray_plane(patch, self.gray_range))
+        if inside.size:
+            magnitudes *= inside
+        return Patch(frozen(magnitudes), inside, count, integer=False)
 
 
 @kernel

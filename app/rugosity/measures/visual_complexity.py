@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rugosity.core.arrays import Floats, frozen
+from rugosity.core.arrays import Array, Floats, frozen
 from rugosity.core.measure import Output, Values
 from rugosity.core.patch import Patch, once_per_patch
 from rugosity.measures._perception import model
@@ -14,6 +14,7 @@ from rugosity.measures._perception.display import PictureMeasure
 from rugosity.measures._perception.picture import require_picture, working_picture
 from rugosity.measures._perception.pyramid import doubled
 from rugosity.measures._perception.window_means import map_seconds, window_means
+from rugosity.numerics.eight_bit import GrayRange
 
 # Each part's cue, and its description.
 _PARTS = {
@@ -87,21 +88,28 @@ class VisualComplexity(PictureMeasure):
         return 3 * self.cost(height * width) + map_seconds(height, width, stride)
 
     def slide(self, patch: Patch, output: str, window: int, stride: int) -> Floats:
-        region = _cropped(patch)
-        require_picture(region)
-        picture = working_picture(region, self.gray_range)
-        if output == "value":
-            plane = model.evidence_plane(cues(picture))
-        else:
-            plane = next(cue.plane for cue in cues(picture) if cue.name == _PARTS[output][0])
-            while plane.shape != picture.lab.shape[1:]:
-                plane = doubled(plane)
-        # A little weight everywhere gives a value to specks of the mask that the reduction lost.
-        weights = np.ones(plane.shape) if picture.coverage is None else picture.coverage + 1e-4
-        means = window_means(plane, patch, window, stride, weights, (*region.origin, *region.pixels.shape))
+        plane, weights, (top, *rest) = _laid_out(patch.base, output, self.gray_range)
+        means = window_means(plane, patch, window, stride, weights, (top - patch.origin[0], *rest))
         if patch.mask.size:
             means[np.isnan(window_means(patch.mask, patch, window, stride))] = np.nan
         return model.score(means) if output == "value" else _part(_PARTS[output][0], means)
+
+
+@once_per_patch
+def _laid_out(patch: Patch, output: str, gray_range: GrayRange) -> tuple[Array, Array, tuple[int, ...]]:
+    """What an output is the mean of, the weights of that mean, and the box over which both are stretched."""
+    region = _cropped(patch)
+    require_picture(region)
+    picture = working_picture(region, gray_range)
+    if output == "value":
+        plane = model.evidence_plane(cues(picture))
+    else:
+        plane = next(cue.plane for cue in cues(picture) if cue.name == _PARTS[output][0])
+        while plane.shape != picture.lab.shape[1:]:
+            plane = doubled(plane)
+    # A little weight everywhere gives a value to specks of the mask that the reduction lost.
+    weights = np.ones(plane.shape) if picture.coverage is None else picture.coverage + 1e-4
+    return plane, weights, (*region.origin, *region.pixels.shape)
 
 
 def _part(cue: str, means: Floats) -> Floats:

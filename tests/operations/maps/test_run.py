@@ -12,7 +12,9 @@ import rugosity
 from rugosity import synthetic
 from rugosity.core.errors import InvalidOptionsError, TooCostlyError, TooManyCellsError
 from rugosity.core.limits import Limits
+from rugosity.numerics import forks, threads
 from rugosity.numerics.threads import thread_limit
+from rugosity.operations.maps import bands
 from rugosity.operations.maps import cells as map_cells
 from rugosity.operations.maps.options import FeatureMap, MapOptions
 from rugosity.operations.maps.run import MAPS
@@ -88,13 +90,61 @@ def test_scales_and_color_apply_within_each_window(measure):
     np.testing.assert_array_equal(result.values, scored_alone(result, pixels, None))
 
 
-def test_threads_change_nothing(monkeypatch):
-    options = {"measure": "sample_entropy:r=1", "window": 8, "stride": 5}
-    alone = mapped(**options)
+@pytest.mark.parametrize("can_fork", [False, True] if forks.CAN_FORK else [False])
+def test_threads_and_forks_change_no_value_and_lose_no_warning(monkeypatch, can_fork):
+    pixels = PIXELS.astype(np.uint16)
+    pixels[-1, -1] = 60_000
+    options = {"measure": "glszm", "window": 8, "stride": 1}
+    alone = mapped(pixels, **options)
+    assert [warning.code for warning in alone.warnings] == ["hot_pixels"]
+    monkeypatch.setattr(forks, "CAN_FORK", can_fork)
     monkeypatch.setattr(map_cells, "_SECONDS_WORTH_THREADS", 0)
-    monkeypatch.setattr(map_cells, "_SECONDS_PER_WINDOW", 0.01)
+    monkeypatch.setattr(map_cells, "_SECONDS_PER_WINDOW", 0.001)
     with thread_limit(3):
-        assert mapped(**options) == alone
+        assert mapped(pixels, **options) == alone
+
+
+SLIDING = [
+    *(name for name in measure_names() if measure_class(name)().slide_cost(9, 9, "contrast", 3, 1)),
+    *(f"first_order:outputs={output}" for output in ("entropy", "mean", "std")),
+    "increment_entropy:std_of=image",
+    "increment_entropy:std_of=increments",
+    "permutation_entropy:outputs=complexity",
+    "glcm:bin_width=9:outputs=normalized_inverse_difference",
+]
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("measure", SLIDING)
+def test_bands_change_nothing(monkeypatch, measure):
+    """Contrast grows down the image, so a band that took its own bins or gray range would show."""
+    ramp = np.linspace(0.1, 1, 150)[:, None, None]
+    pixels = np.dstack([synthetic.texture((150, 30), seed) for seed in range(3)]) * ramp
+    ragged = np.pad(disc(80, 30), ((50, 20), (0, 0)))
+    ragged[90:120] = True
+    hot = (pixels[..., 0] * 3).astype(np.uint16)
+    hot[100, 9] = 60_000
+    cases = [(pixels, None, 1), (pixels.astype(np.uint8), ragged, 3), (hot, ragged, 7)]
+    entire = [mapped(*case, measure=measure, window=5, stride=stride) for *case, stride in cases]
+    monkeypatch.setattr(bands, "_BAND_PIXELS", 1)
+    monkeypatch.setattr(bands, "_BAND_WINDOWS", 1)
+    monkeypatch.setattr(threads, "_SECONDS_PER_THREAD", 1e-9)
+    for (*case, stride), expected in zip(cases, entire, strict=True):
+        with thread_limit(3):
+            found = mapped(*case, measure=measure, window=5, stride=stride)
+        assert found.warnings == expected.warnings
+        np.testing.assert_allclose(found.values, expected.values, rtol=1e-11, atol=1e-12)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(("measure", "window"), [("glcm", 3), ("first_order:outputs=mean", 1)])
+def test_bands_of_a_volume_change_nothing(monkeypatch, measure, window):
+    volume = np.random.default_rng(0).random((20, 6, 7)).cumsum(axis=0)
+    options = {"measure": measure, "window": window, "stride": 1, "axes": "ZYX", "dimensions": 3}
+    entire = rugosity.feature_map(volume, mask=volume > 2, **options)
+    monkeypatch.setattr(bands, "_BAND_PIXELS", 1)
+    monkeypatch.setattr(bands, "_BAND_WINDOWS", 1)
+    assert rugosity.feature_map(volume, mask=volume > 2, **options) == entire
 
 
 def test_the_reply_says_where_each_cell_lies():

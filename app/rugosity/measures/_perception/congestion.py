@@ -1,6 +1,7 @@
 """Rosenholtz's feature congestion, with the constants and the scaling of her published program."""
 
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial, reduce, wraps
 from itertools import product
 
 import numpy as np
@@ -9,8 +10,11 @@ from numpy.typing import DTypeLike
 from rugosity.core.arrays import Array, Floats
 from rugosity.measures._perception.banded import Band, cubic, filtered
 from rugosity.measures._perception.lab import LAB_KNEE, RGB_TO_XYZ, SRGB_KNEE
+from rugosity.numerics.bands import bands
 from rugosity.numerics.jit import kernel
+from rugosity.numerics.threads import on_threads
 
+SECONDS_PER_PIXEL = 2e-7
 _LEVELS = 3
 _DIVISORS = np.array([0.2088, 0.0660, 0.0269])
 # The program divides XYZ of 0–1 by a white of 0–100. Its noise floors and divisors were set on that scale.
@@ -20,6 +24,7 @@ _ENERGY_NOISE, _ANGLE_NOISE = 1.0, 0.001
 # Tiles bound the memory. No filter reaches past the margin, and both keep the pyramid's grid.
 _TILE, _MARGIN = 1536, 184
 LARGEST_TILE = (_TILE + 2 * _MARGIN) ** 2
+_SHORT = 64
 
 _Weights = tuple[float, ...]
 
@@ -30,33 +35,44 @@ def congestion_maps(red: Array, green: Array, blue: Array) -> Array:
     for top, left in product(*(range(0, length, _TILE) for length in red.shape)):
         y, x = max(top - _MARGIN, 0), max(left - _MARGIN, 0)
         around = slice(y, top + _TILE + _MARGIN), slice(x, left + _TILE + _MARGIN)
-        terms = _terms(_lab(red[around], green[around], blue[around]))
+        terms = _terms([color[around] for color in (red, green, blue)])
         for plane, term, divisor in zip(maps, terms, _DIVISORS, strict=True):
             core = term[top - y :, left - x :][:_TILE, :_TILE]
             np.multiply(core, 1 / divisor, out=plane[top : top + _TILE, left : left + _TILE])
     return maps
 
 
-def _lab(*colors: Array) -> list[Array]:
+def _terms(colors: list[Array]) -> list[Array]:
+    """Each term's greatest value over the levels."""
+    height, width = colors[0].shape
+    levels, seconds = [list(np.empty((3, height, width)))], SECONDS_PER_PIXEL * height * width
+    on_threads(
+        [partial(_to_lab, colors, levels[0], rows) for rows in bands(colors[0], 1 << 16)], seconds / 10
+    )
+    while len(levels) < _LEVELS:
+        levels.append([filtered(plane, *map(_shrinking, plane.shape)) for plane in levels[-1]])
+
+    def greatest(term: Callable[[list[Array]], Array], first: int, last: int) -> Array:
+        planes = (
+            filtered(term(lab), _enlarging(height, level), _enlarging(width, level)) if level else term(lab)
+            for level, lab in enumerate(levels[first:last], first)
+        )
+        return reduce(np.maximum, planes)
+
+    # The longest first. Orientation is half of all the work, and its first level is most of that.
+    tasks = (_orientation, 0, 1), (_color, 0, _LEVELS), (_orientation, 1, _LEVELS), (_contrast, 0, _LEVELS)
+    fine, color, coarse, contrast = on_threads([partial(greatest, *task) for task in tasks], seconds)
+    return [color, contrast, np.maximum(fine, coarse, out=fine)]
+
+
+def _to_lab(colors: list[Array], lab: list[Array], rows: slice) -> None:
     linear = []
     for color in colors:
-        value = color / np.float32(255)
+        value = color[rows] / np.float32(255)
         linear.append(np.where(value < SRGB_KNEE, value / 12.92, ((value + 0.055) / 1.055) ** 2.4))
     relative = (row[0] * linear[0] + row[1] * linear[1] + row[2] * linear[2] for row in _TO_RELATIVE_XYZ)
     x, y, z = (np.where(t < LAB_KNEE, 7.787 * t + 16 / 116, np.cbrt(t)) for t in relative)
-    return [plane.astype(np.float64) for plane in (116 * y - 16, 500 * (x - y), 200 * (y - z))]
-
-
-def _terms(lab: list[Array]) -> list[Array]:
-    """Each term's greatest value over the levels."""
-    height, width = lab[0].shape
-    terms = [_color(lab), _contrast(lab[0]), _orientation(lab[0])]
-    for level in range(1, _LEVELS):
-        lab = [filtered(plane, *map(_shrinking, plane.shape)) for plane in lab]
-        bands = _enlarging(height, level), _enlarging(width, level)
-        for term, coarse in zip(terms, (_color(lab), _contrast(lab[0]), _orientation(lab[0])), strict=True):
-            np.maximum(term, filtered(coarse, *bands), out=term)
-    return terms
+    lab[0][rows], lab[1][rows], lab[2][rows] = 116 * y - 16, 500 * (x - y), 200 * (y - z)
 
 
 def _color(lab: list[Array]) -> Array:
@@ -83,24 +99,25 @@ def _color_volume(
     return volume
 
 
-def _contrast(light: Array) -> Array:
+def _contrast(lab: list[Array]) -> Array:
+    light = lab[0]
     center, surround = (_gaussian(sigma, 3) for sigma in (0.71, 1.14))
     contrast = np.abs(_convolved(light, center, center) - _convolved(light, surround, surround))
     variance = _pooled(contrast * contrast, 3) - _pooled(contrast, 3) ** 2
     return np.asarray(np.sqrt(np.abs(variance), dtype=np.float32))
 
 
-def _orientation(light: Array) -> Array:
+def _orientation(lab: list[Array]) -> Array:
     """In single precision, which the noise floors allow."""
-    light = light.astype(np.float32)
+    light = lab[0].astype(np.float32)
     along, across = (
         _gaussian(2, 6),
         tuple(2 * np.array(_gaussian(2, 6)) - _gaussian(2, 6, 2) - _gaussian(2, 6, -2)),
     )
     even, odd = (sum(_convolved(light, *pair) for pair in part) for part in _diagonal_filter())
     responses = _convolved(light, across, along), _convolved(light, along, across), even + odd, even - odd
-    bands = [_energy_pooling(length) for length in light.shape]
-    level, upright, rising, falling = (filtered(np.square(response), *bands) for response in responses)
+    pooling = [_energy_pooling(length) for length in light.shape]
+    level, upright, rising, falling = (filtered(np.square(response), *pooling) for response in responses)
     total = level + upright + rising + falling + _ENERGY_NOISE
     cosine, sine = (level - upright) / total, (rising - falling) / total
     c, s = _pooled(cosine, 14), _pooled(sine, 14)
@@ -135,7 +152,7 @@ def _diagonal_filter() -> list[list[tuple[_Weights, _Weights]]]:
 @cache
 def _gaussian(sigma: float, reach: int, center: float = 0) -> _Weights:
     weights = np.exp(-(((np.arange(-reach, reach + 1) - center) / sigma) ** 2) / 2)
-    return tuple(weights / weights.sum())
+    return tuple((weights / weights.sum()).tolist())
 
 
 def _convolved(plane: Array, down: _Weights, across: _Weights) -> Array:
@@ -162,24 +179,31 @@ def _overlapping(positions: Array, length: int, weights: _Weights) -> Floats:
     return np.asarray(kept / kept.sum(axis=1, keepdims=True))
 
 
-@lru_cache(maxsize=128)
+def _kept(make: Callable[..., Band]) -> Callable[..., Band]:
+    """Cells come in many lengths, and making a band takes longer than using it. Long bands are large."""
+    short, long = lru_cache(2048)(make), lru_cache(64)(make)
+    return wraps(make)(lambda length, *rest: (short if length <= _SHORT else long)(length, *rest))
+
+
+@_kept
 def _mirroring(length: int, weights: _Weights, form: DTypeLike, step: int = 1) -> Band:
     return Band.of(_mirrored(_around(np.arange(0, length, step), weights), length), np.array(weights), form)
 
 
-@lru_cache(maxsize=16)
+@_kept
 def _pooling(length: int, sigma: int, form: DTypeLike) -> Band:
     weights = _gaussian(sigma, 2 * sigma)
     positions = _around(np.arange(length), weights)
     return Band.of(positions.clip(0, length - 1), _overlapping(positions, length, weights), form)
 
 
+@_kept
 def _shrinking(length: int) -> Band:
     """The program's pyramid doubles the values at each level."""
     return _mirroring(length, tuple(np.array([1, 4, 6, 4, 1]) * np.sqrt(2) / 16), np.float64, 2)
 
 
-@lru_cache(maxsize=16)
+@_kept
 def _energy_pooling(length: int) -> Band:
     """A Gaussian onto a grid that is twice as fine, and the same one back."""
     weights = _gaussian(1.75, 4)
@@ -189,7 +213,7 @@ def _energy_pooling(length: int) -> Band:
     return _mirroring(2 * length, weights, np.float32, 2).after(finer)
 
 
-@lru_cache(maxsize=16)
+@_kept
 def _enlarging(length: int, level: int) -> Band:
     """From a level back to `length` pixels. As in the program, each step quarters the values."""
     weights, coarse = (0.05, 0.25, 0.4, 0.25, 0.05), -(-length >> level)

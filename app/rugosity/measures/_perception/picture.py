@@ -1,7 +1,7 @@
 """Any region brought to one area, in Lab, so that its size in pixels does not matter."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from rugosity.measures._perception.banded import Band, cubic, filtered, filtered
 from rugosity.measures._perception.display import color_planes, outside_filled, packed_colors
 from rugosity.measures._perception.lab import to_lab
 from rugosity.numerics.eight_bit import GrayRange
+from rugosity.numerics.threads import on_threads
 
 SIDE = 384
 # Sides that halve evenly four times keep every level of the pyramid symmetric under mirroring.
@@ -55,7 +56,11 @@ def _reduced(patch: Patch, gray_range: GrayRange, down: Band, across: Band) -> A
         return filtered_colors(packed, down, across)
     colors = color_planes(patch, gray_range)
     if patch.channels:
-        return np.stack([filtered(color, down, across) for color in colors])
+        return np.stack(
+            on_threads(
+                [partial(filtered, color, down, across) for color in colors], 6e-10 * patch.pixels.size
+            )
+        )
     return np.stack([filtered(colors[0], down, across)] * 3)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from rugosity.io.channels import luma_within
 from rugosity.measures._intensity.binning import BinnedMeasure
 from rugosity.measures._intensity.hot_pixels import has_hot_pixels, usual_range
 from rugosity.measures._perception.display import PictureMeasure
+from rugosity.numerics.forks import in_forks, processes_for
 from rugosity.numerics.patches import coarse_grain, make_patch
-from rugosity.numerics.threads import in_parts, thread_limit
+from rugosity.numerics.threads import on_threads
 from rugosity.operations.features import mean_over_slices
+from rugosity.operations.maps.bands import slide_in_bands
 from rugosity.operations.maps.options import MapOptions
 from rugosity.operations.maps.windows import Windows
 from rugosity.operations.planes import Plane
@@ -26,6 +29,7 @@ _SECONDS_PER_WINDOW = 10e-6
 _SECONDS_PER_WINDOW_PIXEL = 0.3e-9
 # A lighter window is mostly Python, on which threads only wait for each other.
 _SECONDS_WORTH_THREADS = 300e-6
+_SECONDS_PER_RUN = 0.01  # Of windows that a core takes at a time.
 _VOLUME_SLIDING = 3  # A voxel has three times the directions of a pixel.
 _PARTIAL_WINDOWS = (
     "partial_windows",
@@ -83,16 +87,17 @@ class Cells:
         if shares_bins(self._measure):
             self._measure = with_range(self._measure, usual_span([self._frame(plane)]))
         values = self._score_each(plane) if self._slide_seconds is None else self._slide(plane)
-        if np.isnan(np.fmax.reduce(values, axis=None)):
+        if np.isnan(values.flat[values.size // 2]) and np.isnan(np.fmax.reduce(values, axis=None)):
             self._explain_blank(plane)
         elif plane.mask is not None and self._windows.side > 1 and not plane.mask.all():
             self._warnings.add(_PARTIAL_WINDOWS)
         return values
 
     def _frame(self, plane: Plane) -> Patch:
-        patch = make_patch(self._gray(plane, ()), plane.mask, crop=False)
-        if self._measure.uses_color:
-            patch.channels = tuple(make_patch(color, plane.mask, crop=False) for color in plane.colors)
+        layers = [self._gray(plane, ()), *(plane.colors if self._measure.uses_color else ())]
+        tasks = [partial(make_patch, layer, plane.mask, crop=False) for layer in layers]
+        patch, *colors = on_threads(tasks, _SECONDS_PER_WINDOW_PIXEL * len(layers) * plane.pixels.size)
+        patch.channels = tuple(colors)
         return patch
 
     def _gray(self, plane: Plane, box: tuple[slice, ...]) -> Array:
@@ -115,9 +120,9 @@ class Cells:
     def _slid(self, patch: Patch) -> Floats | None:
         if self._flattened and not self._measure.slides_volumes:
             patch = _flat(patch)
-        try:
-            values = self._measure.slide(patch, self._output, self._windows.side, self._windows.stride)
-        except Undefined:
+        windows = replace(self._windows, shape=patch.pixels.shape)
+        values = slide_in_bands(self._measure, patch, self._output, windows, self.cost(1))
+        if values is None:
             return None
         self._keep_warnings(patch)
         return values.reshape(self._windows.cells)
@@ -143,24 +148,29 @@ class Cells:
             np.ones(values.shape, np.bool_) if plane.mask is None else windows.holding(plane.mask.copy())
         )
         wanted = np.flatnonzero(reached)
-
-        def fill(part: int, parts: int) -> None:
-            for index in wanted[part::parts]:
-                value = self._score(
-                    plane, [int(at) * windows.stride for at in np.unravel_index(index, values.shape)]
-                )
-                if not isinstance(value, Undefined):
-                    values.flat[index] = value
-
-        def fill_on_one_core(part: int, parts: int) -> None:
-            with thread_limit(1):
-                fill(part, parts)
-
-        if self._window_seconds < _SECONDS_WORTH_THREADS or values.size == 1:
-            fill(0, 1)
+        if not wanted.size:
+            return values
+        # The first window goes alone, so that the others find its kernels loaded.
+        seconds = self.cost(1) * wanted.size / values.size
+        count = min(wanted.size - 1, math.ceil(seconds / _SECONDS_PER_RUN))
+        first, *runs = wanted[:1], *(np.array_split(wanted[1:], count) if count else ())
+        found = [self._score_run(plane, first)]
+        tasks = [partial(self._score_run, plane, run) for run in runs]
+        if (processes := min(processes_for(seconds), len(tasks))) > 1:
+            found += in_forks(tasks, processes)
         else:
-            in_parts(fill_on_one_core, self.cost(1))
+            found += on_threads(tasks, seconds if self._window_seconds >= _SECONDS_WORTH_THREADS else 0)
+        values.flat[wanted] = np.concatenate([cells for cells, _ in found])
+        self._warnings.update(*(warnings for _, warnings in found))
         return values
+
+    def _score_run(self, plane: Plane, places: Array) -> tuple[Floats, set[tuple[str, str]]]:
+        """The cells at these flat places, and the warnings so far, which a fork has to hand back."""
+        corners = np.column_stack(np.unravel_index(places, self._windows.cells)) * self._windows.stride
+        found = (self._score(plane, corner) for corner in corners.tolist())
+        return np.array(
+            [np.nan if isinstance(value, Undefined) else value for value in found]
+        ), self._warnings
 
     def _score(self, plane: Plane, corner: list[int]) -> float | Undefined:
         box = tuple([slice(start, start + self._windows.side) for start in corner])

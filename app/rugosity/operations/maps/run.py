@@ -13,6 +13,7 @@ from rugosity.core.errors import InvalidOptionsError, TooManyCellsError
 from rugosity.core.limits import Limits
 from rugosity.core.machine import available_cpus
 from rugosity.core.version import VERSION
+from rugosity.numerics.forks import FORK_BYTES, processes_for
 from rugosity.operations.maps.cells import Cells
 from rugosity.operations.maps.files import RENDERERS, Workings, check_format
 from rugosity.operations.maps.options import FeatureMap, MapOptions
@@ -108,10 +109,12 @@ def _require_memory(
     planes: Planes, options: MapOptions, windows: Windows, format: str, limits: Limits
 ) -> None:
     area, measure, axes = math.prod(planes.shape), options.measure.params, len(planes.shape)
-    patch = area if Cells(options, windows).slides else available_cpus() * windows.side**axes
+    cells = Cells(options, windows)
+    patch = area if cells.slides else available_cpus() * windows.side**axes
     layers = 4 if measure.uses_color else 1
     held = planes.held_bytes + (measure.volume_memory if axes == 3 else measure.memory)(patch, patch)
     held += (pixel_bytes(planes.image) * layers + _SLIDING_BYTES) * patch + _FILE_BYTES.get(format, 0) * area
+    held += 0 if cells.slides else FORK_BYTES * (processes_for(cells.cost(1)) - 1)
     if options.steps:
         made = preprocess_footprint(options.steps, planes.shape, planes.spacing, planes.shape)
         held += layers * (made.bytes + 8 * patch)
