@@ -6,6 +6,7 @@ It begins with a checksum, because damaged machine code would crash whatever loa
 """
 
 import hashlib
+import io
 import os
 import pickle
 import re
@@ -83,6 +84,19 @@ def _checksum(path: Path, payload: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + payload).digest()
 
 
+class _Loader(pickle.Unpickler):
+    """Each of numba's array helpers names its module, for globals that only object mode would read.
+
+    Importing those modules brings in SciPy and much of the compiler, which takes a fifth of a short command.
+    """
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if (module, name) != ("numba.core.environment", "_rebuild_env"):
+            return found
+        return lambda home, *rest: found(__name__ if home.startswith("numba.np.") else home, *rest)
+
+
 class KernelCache(NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"
@@ -105,7 +119,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
             return None
         # Loaded code needs only the allocator. The rest of the compiler would take half a second to import.
         rtsys.initialize(context)
-        return CompileResult._rebuild(context, *pickle.loads(payload))
+        return CompileResult._rebuild(context, *_Loader(io.BytesIO(payload)).load())
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # It holds addresses of this process.
