@@ -1,12 +1,13 @@
 """Fills the kernel cache on all cores. Loading it afterward takes a second or two."""
 
+import gc
 import hashlib
-import itertools
 import os
 import select
 import socket
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,9 @@ from rugosity.runners.launch import LOST, Child, StartError
 
 _MOST_COMPILERS = 6
 _COMPILER_BYTES = 768 * 2**20
+_PROGRESS_SECONDS = 5
+# The compiler makes millions of objects that live on, and the usual 700 has them walked again and again.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 def precompile(announce: Callable[[str], object]) -> None:
@@ -29,36 +33,51 @@ def precompile(announce: Callable[[str], object]) -> None:
         return
     announce("Compiling the kernels. This happens once, and takes about a minute.")
     count = max(1, min(available_cpus(), available_memory() // _COMPILER_BYTES, _MOST_COMPILERS))
-    indices = itertools.count()
     with suppress(StartError, *LOST), ExitStack() as running:
         compilers = [
             running.enter_context(closing(Child(_compile, "rugosity.operations.warm_up")))
             for _ in range(count)
         ]
-        for compiler in compilers:
-            compiler.wait_until_ready()
-            compiler.channel.send(next(indices))
-        busy = {compiler.socket: compiler.channel for compiler in compilers}
-        while busy:
-            for end in select.select(busy, [], [])[0]:
-                if busy[end].receive():
-                    busy[end].send(next(indices))
-                else:
-                    del busy[end]
+        told = time.monotonic()
+        for done, steps in _share_out(compilers):
+            if time.monotonic() - told > _PROGRESS_SECONDS:
+                announce(f"Compiling the kernels: {done} of {steps} steps are done.")
+                told = time.monotonic()
         marker.touch()
 
 
+def _share_out(compilers: Sequence[Child]) -> Iterator[tuple[int, int]]:
+    """Gives each compiler a step whenever it is free. Yields the steps that are done, and their number."""
+    for compiler in compilers:
+        compiler.wait_until_ready()
+        steps = compiler.channel.receive()
+    waiting, done = list(range(steps)), 0
+    free = list(compilers)
+    busy: dict[socket.socket, Child] = {}
+    while done < steps:
+        while free and waiting:
+            compiler = free.pop()
+            compiler.channel.send(waiting.pop(0))
+            busy[compiler.socket] = compiler
+        for end in select.select(busy, [], [], _PROGRESS_SECONDS)[0]:
+            free.append(busy.pop(end))
+            free[-1].channel.receive()
+            done += 1
+        yield done, steps
+
+
 def _compile(end: socket.socket) -> None:
-    """Runs each step that it is told to, and answers whether there was one."""
+    """Says how many steps there are, and runs each that it is told to."""
     from rugosity.operations.warm_up import warm_up_steps
 
     channel = Channel(end)
     with suppress(Exception):  # The warm-up meets the same fault, and reports it once.
         steps = warm_up_steps()
-        while (index := channel.receive()) < len(steps):
-            steps[index]()
-            channel.send(True)
-        channel.send(False)
+        gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        channel.send(len(steps))
+        while True:
+            channel.send(steps[channel.receive()]())
 
 
 def _build_digest() -> str:
