@@ -35,9 +35,13 @@ def no_image_in_folder() -> UnknownFormatError:
     )
 
 
+def is_header(name: str) -> bool:
+    return name.lower().endswith(_HEADERS)
+
+
 def data_file(path: Path) -> Path | None:
     """The file that holds the voxels of this one, if it is a header. A damaged one names none."""
-    if not path.name.lower().endswith(_HEADERS):
+    if not is_header(path.name):
         return None
     with suppress(InputError), decoding():
         data = volume_reader(path.name).detached(Member.of(Source(path)))

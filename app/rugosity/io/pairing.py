@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
 from typing import NamedTuple
 
 from rugosity.core.errors import InvalidMaskError, quoted
@@ -14,15 +13,13 @@ _EXTENSION = re.compile(
     r"(\.ome)?\.(a?png|jpe?g|jfif|tiff?|tf[28]|btf|dcm|dicom|ima|jp[2xfh]|j2[kc]|jxl|bmp|gif|webp|p[abfgnp]m|npy"
     r"|svs|ndpi|scn|lsm|stk|(nii|hdr)(\.gz)?|nrrd|nhdr|mh[ad]|nd2|czi|lif|zarr(\.zip)?|ozx|geojson|roi|zip)$"
 )
-_USUAL_ENDINGS = tuple(
-    separator + word
-    for word in (
-        *("mask", "masks", "cp_masks", "seg", "segmentation", "segmented", "simple segmentation"),
-        *("label", "labels", "lbl", "gt", "groundtruth", "ground_truth", "annotation", "annotations"),
-        *("roi", "rois", "roiset"),
-    )
-    for separator in "_-. "
+_USUAL_WORDS = (
+    *("mask", "masks", "cp_masks", "seg", "segmentation", "segmented", "simple segmentation"),
+    *("label", "labels", "lbl", "gt", "groundtruth", "ground_truth", "annotation", "annotations"),
+    *("roi", "rois", "roiset"),
 )
+# It looks ahead, because one ending may lie within another.
+_USUAL_ENDING = re.compile(rf"[_\-. ](?=(?:{'|'.join(_USUAL_WORDS)})\Z)")
 # As in `brain_image` beside `brain_label`.
 _IMAGE_ENDING = re.compile(r"[_\-. ](image|img)$")
 _MOST_FOLDERS = 64
@@ -33,26 +30,26 @@ _MOST_RIVALS = 16
 class _Name(NamedTuple):
     folders: tuple[str, ...]
     stem: str
-    whole: str
+    entire: str
     """With its extension."""
 
 
 def own_names(file: str) -> set[str]:
     """What the name of this file's mask may begin with."""
     name = _split(file)
-    return {name.stem, name.whole, _IMAGE_ENDING.sub("", name.stem)}
+    return {name.stem, name.entire, _IMAGE_ENDING.sub("", name.stem)}
 
 
 def owner_names(file: str, suffix: str | None = None) -> set[str]:
     """This file's name without a mask's ending. Empty if it has none."""
-    name = _split(file)
-    endings = (_folded(suffix),) if suffix else _USUAL_ENDINGS
-    return {
-        text.removesuffix(ending)
-        for text in ((name.stem, name.whole) if suffix else (name.stem,))
-        for ending in endings
-        if text.endswith(ending)
-    }
+    return _owners(_split(file), suffix)
+
+
+def _owners(name: _Name, suffix: str | None) -> set[str]:
+    if suffix:
+        ending = _folded(suffix)
+        return {text.removesuffix(ending) for text in (name.stem, name.entire) if text.endswith(ending)}
+    return {name.stem[: found.start()] for found in _USUAL_ENDING.finditer(name.stem)}
 
 
 def pair_masks(
@@ -88,8 +85,11 @@ def _by_name(images: Sequence[str], masks: Sequence[str], suffix: str | None) ->
     contested = {
         mask
         for mask, owners in claimants.items()
-        if len({(image_names[owner].folders, image_names[owner].stem) for owner in owners}) > 1
-        or len({images[owner] for owner in owners}) < len(owners)
+        if len(owners) > 1
+        and (
+            len({(image_names[owner].folders, image_names[owner].stem) for owner in owners}) > 1
+            or len({images[owner] for owner in owners}) < len(owners)
+        )
     }
 
     def mask_of(matches: list[int], stem: str) -> int | InvalidMaskError:
@@ -121,16 +121,17 @@ def _candidates(images: Sequence[_Name], masks: Sequence[str], suffix: str | Non
     common = _folders(images) & _folders(mask_names)
     offered: dict[tuple[tuple[str, ...], str], list[int]] = defaultdict(list)
     for index, name in enumerate(_telling(mask_names, common)):
-        for spelling in owner_names(masks[index], suffix) | (set() if suffix else {name.stem}):
+        for spelling in _owners(name, suffix) | (set() if suffix else {name.stem}):
             if len(offered[name.folders, spelling]) < _MOST_RIVALS:
                 offered[name.folders, spelling].append(index)
 
     def nearest(name: _Name) -> list[int]:
-        own, shortened = (name.stem, name.whole), (_IMAGE_ENDING.sub("", name.stem),)
-        for spellings, depth in product((own, shortened), range(len(name.folders), -1, -1)):
-            keys = ((name.folders[:depth], spelling) for spelling in spellings)
-            if matches := {mask for key in keys for mask in offered.get(key, ())}:
-                return sorted(matches)
+        own, shortened = (name.stem, name.entire), (_IMAGE_ENDING.sub("", name.stem),)
+        for spellings in (own, shortened):
+            for depth in range(len(name.folders), -1, -1):
+                folders = name.folders[:depth]
+                if matches := {mask for each in spellings for mask in offered.get((folders, each), ())}:
+                    return sorted(matches)
         return []
 
     found = [nearest(name) for name in _telling(images, common)]
@@ -151,8 +152,8 @@ def _folded(text: str) -> str:
 
 
 def _split(name: str) -> _Name:
-    *folders, whole = _folded(name).replace("\\", "/").rstrip("/").split("/")
-    return _Name(tuple(dict.fromkeys(folders[-_MOST_FOLDERS:])), _EXTENSION.sub("", whole), whole)
+    *folders, entire = _folded(name).replace("\\", "/").rstrip("/").split("/")
+    return _Name(tuple(dict.fromkeys(folders[-_MOST_FOLDERS:])), _EXTENSION.sub("", entire), entire)
 
 
 def _folders(names: Sequence[_Name]) -> set[str]:
@@ -161,5 +162,7 @@ def _folders(names: Sequence[_Name]) -> set[str]:
 
 def _telling(names: Sequence[_Name], common: set[str]) -> list[_Name]:
     """Without the folders, such as `images`, that hold all of these files and none on the other side."""
-    idle = _folders(names).difference(common).intersection(*(name.folders for name in names))
-    return [name._replace(folders=tuple(each for each in name.folders if each not in idle)) for name in names]
+    paths = {name.folders for name in names}
+    idle = _folders(names).difference(common).intersection(*paths)
+    told = {path: tuple(each for each in path if each not in idle) for path in paths}
+    return [_Name(told[folders], stem, entire) for folders, stem, entire in names]

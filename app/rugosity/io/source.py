@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from rugosity.core.arrays import Array
 from rugosity.core.errors import UnreadableFileError
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
+
+_BLOCK_BYTES = 4096
 
 
 class Span(NamedTuple):
@@ -30,9 +32,19 @@ class Source:
     """Only a `Path` is the caller's own, whose neighbors its header may name. Several stand for a folder."""
     name: str = ""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.content, self.name)  # Several times as fast as a frozen dataclass's own way.
+
     @property
     def array(self) -> Array | None:
         return None if isinstance(self.content, Path | tuple | bytes) else self.content
+
+    @property
+    def held_bytes(self) -> int:
+        """What it carries with it. A file's content stays where it is."""
+        if isinstance(self.content, Path | tuple):
+            return 0
+        return len(self.content) if isinstance(self.content, bytes) else self.content.nbytes
 
     @property
     def is_folder(self) -> bool:
@@ -48,7 +60,7 @@ class Source:
         if isinstance(self.content, Path):
             with self.open() as file:
                 return os.fstat(file.fileno()).st_size
-        return len(self.content) if isinstance(self.content, bytes) else self.content.nbytes
+        return self.held_bytes
 
     def open(self) -> IO[bytes]:
         """A seekable file, which the caller closes."""
@@ -63,6 +75,12 @@ class Source:
     def read(self, most: int = -1) -> bytes:
         if isinstance(self.content, bytes):
             return self.content if most < 0 else self.content[:most]
+        if isinstance(self.content, Path) and most <= _BLOCK_BYTES:  # One read, for which a buffer is idle.
+            try:
+                with io.FileIO(self.content) as raw:
+                    return raw.read(most)
+            except OSError as error:
+                raise self._unreadable(error) from None
         with self.open() as file, self._explained():
             return file.read(self.size if most < 0 and isinstance(self.content, Span) else most)
 
@@ -80,8 +98,11 @@ class Source:
         try:
             yield
         except OSError as error:
-            name = repr(str(self.content)) if isinstance(self.content, Path) else "the upload"
-            raise UnreadableFileError(f"Cannot read {name}: {error.strerror}.") from None
+            raise self._unreadable(error) from None
+
+    def _unreadable(self, error: OSError) -> UnreadableFileError:
+        name = repr(str(self.content)) if isinstance(self.content, Path) else "the upload"
+        return UnreadableFileError(f"Cannot read {name}: {error.strerror}.")
 
 
 class SpanFile(io.RawIOBase):

@@ -1,21 +1,22 @@
 """Finds the images and masks in the files and folders that a caller names."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from rugosity.core.errors import InvalidMaskError, UnreadableFileError, quoted
-from rugosity.io.bundles import data_file, is_zarr
+from rugosity.io.bundles import data_file, is_header, is_zarr
 from rugosity.io.pairing import own_names, owner_names
 from rugosity.library.inputs import Pair, paired
 from rugosity.library.studies import Segmentation, find_studies
 
 # What lies beside images in a lab's folders. Any other file is tried, so that none is passed over unnoticed.
-_PAPERWORK = {
+_PAPERWORK = (
     *(".csv", ".tsv", ".txt", ".md", ".json", ".jsonl", ".xml", ".yaml", ".yml", ".ini", ".db", ".log"),
     *(".pdf", ".xls", ".xlsx", ".doc", ".docx", ".html", ".py", ".ipynb", ".zip"),
-}
+)
 
 
 def gather(
@@ -39,20 +40,22 @@ def gather(
         {file for own in studies.series.values() for file in own} | studies.not_images | studies.spare | drawn
     )
     # A series that no segmentation refers to may still have a mask of its name.
-    unreferred = {location(name): name for name in studies.series if name not in studies.segmentations}
-    images = {real: path for real, path in files.items() if path not in taken or path in studies.damaged}
-    rest = {
-        real: path
-        for real, path in beside.items()
-        if files.get(real, path) not in drawn and files.get(real) not in taken
-    }
+    unreferred = {str(location(name)): name for name in studies.series if name not in studies.segmentations}
+    images, rest = files, beside
+    if taken:
+        images = {real: path for real, path in files.items() if path not in taken or path in studies.damaged}
+        rest = {
+            real: path
+            for real, path in beside.items()
+            if files.get(real, path) not in drawn and files.get(real) not in taken
+        }
     if not searched:
         unreferred = {real: name for real, name in unreferred.items() if name not in studies.unsegmented}
     together = files.keys() <= beside.keys()
     names, pairs = _by_name(images | unreferred, paths, masks, rest, suffix, say, together=together)
     found = {
-        name: (studies.image(Path(name)), mask)
-        for name, (_, mask) in zip(names, pairs, strict=True)
+        name: (studies.image(Path(name)) if studies.series else image, mask)
+        for name, (image, mask) in zip(names, pairs, strict=True)
         if not (isinstance(mask, InvalidMaskError) and Path(name) in studies.unsegmented)
     }
     for name, own in studies.segmentations.items():
@@ -69,10 +72,10 @@ def gather(
 
 
 def _by_name(
-    files: dict[Path, Path],
+    files: dict[str, Path],
     paths: Sequence[Path],
     masks: Path | None,
-    beside: dict[Path, Path],
+    beside: dict[str, Path],
     suffix: str | None,
     say: Callable[[str], None],
     *,
@@ -89,11 +92,12 @@ def _by_name(
             images = _images_among(list(files.values()), beside.values(), suffix)
         else:
             images = [path for real, path in files.items() if real not in beside]
-        scored = set(images)
+        scored = set(images) if together else set()
         offered = {real: path for real, path in beside.items() if files.get(real) not in scored}
         names, pairs = paired(images, list(offered.values()), suffix)
-        served = {mask for _, mask in pairs}
-        if idle := [path for real, path in offered.items() if real in files and path not in served]:
+        among = [path for real, path in offered.items() if real in files]
+        served = {mask for _, mask in pairs} if among else set()
+        if idle := [path for path in among if path not in served]:
             say(f"Taken for masks, but paired with no image: {_listed(idle)}.")
     else:
         names, pairs = paired(_without_masks(list(files.values()), paths, None, say), None, None)
@@ -124,8 +128,11 @@ def _without_masks(
     files: Sequence[Path], named: Sequence[Path], suffix: str | None, say: Callable[[str], None]
 ) -> list[Path]:
     """Leaves out what a search of folders found that is named as the mask of another file."""
+    owned = [(file, owners) for file in files if (owners := owner_names(file.name, suffix))]
+    if not owned:
+        return list(files)
     present = {name for file in files for name in own_names(file.name)}
-    masks = [file for file in files if owner_names(file.name, suffix) & present]
+    masks = [file for file, owners in owned if owners & present]
     left_out = set(masks).difference(named)
     if masks:
         fate = "Passed over because" if left_out else "Scored although"
@@ -149,48 +156,56 @@ def _is_searched(path: Path) -> bool:
     return path.is_dir() and not is_zarr(path)
 
 
-def _files(paths: Sequence[Path], *, outlines: bool = False) -> dict[Path, Path]:
+def _files(paths: Sequence[Path], *, outlines: bool = False) -> dict[str, Path]:
     """By location, so that a file named twice is scored once."""
-    found: dict[Path, Path] = {}
+    found: dict[str, Path] = {}
     for path in paths:
         if not path.exists():
             raise UnreadableFileError(f"There is no file or folder {str(path)!r}.")
-        for file in _walk(path, frozenset(), outlines) if _is_searched(path) else [path]:
-            found.setdefault(location(file), file)
-    for real in [real for real in found if ".ome." in real.name.lower()]:
+        listed = _walk(path, frozenset(), outlines) if _is_searched(path) else [(str(location(path)), path)]
+        for real, file in listed:
+            found.setdefault(real, file)
+    for real in [real for real, file in found.items() if ".ome." in file.name.lower()]:
         from rugosity.io.formats.ome_planes import files_read_with
 
         # Any file of a multi-file OME-TIFF gives all of it, so the first stands for the others.
-        for other in files_read_with(real) - {real} if real in found else ():
-            found.pop(other, None)
-    data = {location(data) for file in found.values() if (data := data_file(file))}
-    return {real: file for real, file in found.items() if real not in data}
+        for other in files_read_with(Path(real)) - {Path(real)} if real in found else ():
+            found.pop(str(other), None)
+    for header in [file for real, file in found.items() if is_header(real)]:
+        if data := data_file(header):
+            found.pop(str(location(data)), None)
+    return found
 
 
-def _walk(folder: Path, above: frozenset[Path], outlines: bool) -> Iterator[Path]:
-    """Follows links to folders, as `above` stops a loop."""
-    if folder.resolve() in above:
+def _walk(folder: Path, above: frozenset[str], outlines: bool) -> Iterator[tuple[str, Path]]:
+    """Each file with its location. It follows links to folders, as `above` stops a loop."""
+    real = os.path.realpath(folder)
+    if real in above:
         return
     try:
-        entries = sorted(folder.iterdir())
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: os.path.normcase(entry.name))
     except OSError as error:
         raise UnreadableFileError(f"Cannot list {str(folder)!r}: {error.strerror}.") from None
+    prefix = real.rstrip(os.sep) + os.sep
     for entry in entries:
-        if entry.name.startswith(".") or entry.name.upper() == "DICOMDIR":
+        name, path = entry.name.lower(), folder / entry.name
+        if name.startswith(".") or name == "dicomdir":
             continue
-        if _is_searched(entry):
-            yield from _walk(entry, above | {folder.resolve()}, outlines)
-        elif entry.is_fifo():  # It would wait forever.
-            continue
-        elif _is_outlines(entry):
-            yield from [entry] * outlines
-        elif entry.suffix.lower() not in _PAPERWORK or entry.name.lower().endswith(".zarr.zip"):
-            yield entry
+        if not entry.is_file(follow_symlinks=False):  # The listing says so, where anything else needs a call.
+            if _is_searched(path):
+                yield from _walk(path, above | {real}, outlines)
+                continue
+            if path.is_fifo():  # It would wait forever.
+                continue
+        is_paperwork = name.endswith(_PAPERWORK) and not name.endswith(".zarr.zip")
+        if outlines if _is_outlines(path, name) else not is_paperwork:
+            yield prefix + entry.name, path
 
 
-def _is_outlines(file: Path) -> bool:
+def _is_outlines(file: Path, lowered: str) -> bool:
     """GeoJSON and ImageJ's ROIs are masks, and never images."""
-    if file.suffix.lower() == ".zip":
+    if lowered.endswith(".zip"):
         with suppress(OSError, BadZipFile), ZipFile(file) as archive:
             return any(name.lower().endswith(".roi") for name in archive.namelist())
-    return file.suffix.lower() in (".geojson", ".roi")
+    return lowered.endswith((".geojson", ".roi"))
