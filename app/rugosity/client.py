@@ -2,9 +2,10 @@
 
 import io
 import ipaddress
+import math
 import os
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC
@@ -38,8 +39,10 @@ from rugosity.io.reading import SIGNATURE_BYTES, format_of
 from rugosity.io.source import Source
 from rugosity.library.interface import Interface
 from rugosity.operations.operation import REPLY, File, Job, Operation, perform
+from rugosity.operations.score.results import BatchItem
+from rugosity.runners.bundle import Done, Results
 from rugosity.runners.local import Threads
-from rugosity.runners.runner import Results, Runner
+from rugosity.runners.runner import Runner
 
 _Content = TypeVar("_Content")
 _LONGEST_PAUSE = 8.0
@@ -51,6 +54,9 @@ _BY_STATUS: dict[int, type[RugosityError]] = {
     **dict.fromkeys((408, 429, 502, 503, 504), UnavailableError),
     413: TooManyBytesError,
 }
+# Small images share a request, which stays within what gateways allow by default.
+_BUNDLE_BYTES, _BUNDLE_SECONDS = 2**19, 0.25
+_TOO_MUCH_AT_ONCE = TooManyBytesError, TooManyRegionsError, TooCostlyError, DeadlineError
 
 
 class _Problem(Reply):
@@ -66,7 +72,7 @@ class Client(Interface):
     """Has the same calls, results and errors as the library.
 
     Every request can safely be repeated, so a dropped connection or a full server is retried for up to
-    `retry_seconds`. A batch goes as one request per image, which a gateway can spread over its replicas.
+    `retry_seconds`. A batch goes as many small requests, which a gateway can spread over its replicas.
     """
 
     def __init__(
@@ -125,7 +131,7 @@ class Client(Interface):
             return results
         try:
             return self._post(operation, job)
-        except (TooManyBytesError, TooManyRegionsError, TooCostlyError, DeadlineError):
+        except _TOO_MUCH_AT_ONCE:
             if job.piece is None or not (results := self._by_window(operation, job)):
                 raise
             return results
@@ -150,12 +156,44 @@ class Client(Interface):
     def _post(self, operation: Operation[Any, Any], job: Job[Any]) -> Results:
         # No file names: the server has no use for them, and they often name a patient.
         files = {part: (part, self._as_file(part, source)) for part, source in job.parts.items()}
-        options = job.options.model_dump_json(include=set(operation.options.model_fields))
-        files["options"] = "options", options.encode()
-        return {format: self._fetch(operation, files, format) for format in job.formats}
+        files["options"] = _options_part(operation, job)
+        results = {format: self._fetch(operation, files, format) for format in job.formats}
+        return results | {REPLY: job.digested(results[REPLY])} if REPLY in results else results
 
     def runner(self) -> Runner:
-        return Threads(self.concurrency, self.perform)
+        return Threads(self.concurrency, self._perform_bundle, _BUNDLE_SECONDS)
+
+    def _perform_bundle(self, operation: Operation[Any, Any], jobs: Sequence[Job[Any]]) -> Done:
+        started = monotonic()
+        if operation.route != "/v1/score" or jobs[0].formats != (REPLY,):  # Only scoring has a batch route.
+            return Done([self.perform(operation, jobs[0])], math.inf)  # So no bundle grows.
+        if len(jobs) == 1:
+            return Done([self.perform(operation, jobs[0])], monotonic() - started)
+        if together := _small_and_alike(jobs):
+            return Done(self._post_together(operation, together), monotonic() - started)
+        return Done([None], math.inf)
+
+    def _post_together(
+        self, operation: Operation[Any, Any], jobs: Sequence[Job[Any]]
+    ) -> list[Results | RugosityError | None]:
+        files = [
+            (part, (str(number), self._as_file(part, source)))
+            for number, job in enumerate(jobs)
+            for part, source in job.parts.items()
+            if part != "model" or not number
+        ]
+        files.append(("options", _options_part(operation, jobs[0])))
+        response = self._send("POST", "/v1/score/batch", files=files, params={"format": "jsonl"})
+        outcomes: list[Results | RugosityError | None] = [None] * len(jobs)
+        for item in _parsed(response, _batch_items):
+            if item.result and not item.result.piece:
+                outcomes[item.index] = {REPLY: jobs[item.index].digested(item.result)}
+            # An image with any other fault goes again alone, and is then retried or sent in windows.
+            elif item.error:
+                kind = error_kinds().get(item.error.code, RugosityError)
+                if issubclass(kind, InputError) and not issubclass(kind, _TOO_MUCH_AT_ONCE):
+                    outcomes[item.index] = kind(item.error.detail)
+        return outcomes
 
     def catalog(self) -> dict[str, Any]:
         """The server's measures, with their parameters, outputs and revisions."""
@@ -222,6 +260,30 @@ class Client(Interface):
                 raise error
             sleep(wait)
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _options_part(operation: Operation[Any, Any], job: Job[Any]) -> tuple[str, bytes]:
+    return "options", job.options.model_dump_json(include=set(operation.options.model_fields)).encode()
+
+
+def _small_and_alike(jobs: Sequence[Job[Any]]) -> Sequence[Job[Any]]:
+    """As many of the first as one request can take. In a batch, all images have a mask or none does."""
+    total = 0
+    for count, job in enumerate(jobs):
+        files = [source for part, source in job.parts.items() if part != "model"]
+        try:
+            # A folder has no size of its own, and a header has not that of its data.
+            total += sum(_BUNDLE_BYTES if files_of(file) else file.size for file in files)
+        except InputError:
+            return jobs[:count]
+        if total >= _BUNDLE_BYTES or job.piece or job.parts.keys() != jobs[0].parts.keys():
+            return jobs[:count]
+    return jobs
+
+
+def _batch_items(content: bytes) -> list[BatchItem]:
+    """Without the closing line."""
+    return [BatchItem.model_validate_json(line) for line in content.splitlines()[:-1]]
 
 
 def _as_npy(source: Array) -> bytes:

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import signal
 import subprocess
 
@@ -137,6 +138,33 @@ def test_an_image_that_was_not_inspected_fails_every_run(cli, save):
 
 def test_a_server_gives_the_same_table(cli, folder, server):
     assert cli("score", "in", "--server", server.url) == cli("score", "in")
+
+
+def test_small_files_share_requests_and_workers_without_changing_the_table(cli, save, server, tmp_path):
+    for seed in range(150):
+        save(f"in/{seed:03}.png", png(noise(32, seed)))
+        save(f"masks/{seed:03}.png", MASK)
+    for name, content in {"040": b"", "060": b"text", "080": png(noise(900)), "100": MASK[:60]}.items():
+        save(f"in/{name}.png", content)
+    (tmp_path / "masks/120.png").unlink()
+    arguments, before = ["score", "in", "--masks", "masks"], len(server.log())
+    there = cli(*arguments, "--server", server.url)
+    assert "/v1/score/batch" in {line.get("route") for line in server.log()[before:]}
+    here = subprocess.run([*RUGOSITY, *arguments], capture_output=True)
+    assert (there.status, there.out, there.err) == (1, here.stdout.decode(), here.stderr.decode())
+    assert "5 of 150 files failed" in there.err
+
+
+@pytest.mark.rebuilds
+def test_a_first_run_compiles_only_what_it_uses_and_outside_the_deadline(save, tmp_path):
+    for seed in range(20):
+        save(f"in/{seed}.png", png(noise(32, seed)))
+    settings = {"RUGOSITY_CACHE_DIR": str(tmp_path / "cache"), "RUGOSITY_DEADLINE_SECONDS": "1"}
+    command = [*RUGOSITY, "score", tmp_path / "in", "-m", "permutation_entropy"]
+    subprocess.run(command, env=os.environ | settings, check=True, capture_output=True)
+    compiled = [file.name for file in (tmp_path / "cache").iterdir()]
+    assert 0 < len(compiled) < 15
+    assert not [name for name in compiled if "texture" in name or "operations" in name]
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,10 @@ def environment(tmp_path):
     for name in (LONG_NAME, "site"):
         (tmp_path / name).mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(
-        f"import os, sys\nif '-c' in sys.orig_argv and os.path.exists({str(tmp_path / 'broken')!r}):\n"
-        "    sys.modules['numpy'] = None\n"
+        f"import os, sys\nif os.path.exists({str(tmp_path / 'broken')!r}):\n"
+        "    if '-c' in sys.orig_argv: sys.modules['numpy'] = None\n"
+        "    lost = {'rugosity.operations.score.run': None}\n"  # A copy of the command has NumPy already.
+        "    os.register_at_fork(after_in_child=lambda: sys.modules.update(lost))\n"
     )
     path = os.pathsep.join(filter(None, [str(tmp_path / "site"), os.environ.get("PYTHONPATH")]))
     return {**os.environ, "TMPDIR": str(tmp_path / LONG_NAME), "PYTHONPATH": path}

@@ -1,7 +1,6 @@
 """Jobs on other programs' executors, with real processes."""
 
 import multiprocessing
-import pickle
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -69,20 +68,3 @@ def test_a_dask_cluster_gives_the_local_table_although_a_worker_is_killed(images
         assert run.poll() is None
         assert run.wait(120) == 1
     assert table.read_bytes() == subprocess.run(score, capture_output=True).stdout
-
-
-def test_jobs_that_a_bundle_has_no_time_for_are_sent_again(images, monkeypatch):
-    real, done = executor.run_bundle, []
-
-    def run_bundle(build, calls):
-        outcomes = real(build, calls)[1]
-        done.append((len(pickle.loads(calls)), len(pickle.loads(outcomes))))
-        return 0.0, outcomes  # Which makes the next bundles large.
-
-    monkeypatch.setattr(executor, "run_bundle", run_bundle)
-    monkeypatch.setattr(executor, "_BUNDLE_SECONDS", 1e-4)
-    with ThreadPoolExecutor(2) as pool:
-        items = list(rugosity.Engine(executor=pool).score_batch(images[:100], "glcm"))
-    assert sorted(item.index for item in items) == list(range(100))
-    assert any(finished < sent for sent, finished in done)
-    assert sum(finished for _, finished in done) == 100

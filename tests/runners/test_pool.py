@@ -29,25 +29,25 @@ def pool():
     started.close()
 
 
-def is_whole(pool, without=()):
+def is_complete(pool, without=()):
     return len(pool.pids) == 3 and not set(without) & set(pool.pids)
 
 
 def test_a_hang_and_a_crash_each_fail_alone(pool):
     hung = pool.call(partial(jobs.nap, 60, estimate=1))
     crashed = pool.call(partial(os._exit, 9))
-    sound = pool.call(partial(jobs.nap, 0.2))
+    fine = pool.call(partial(jobs.nap, 0.2))
     assert isinstance(crashed.exception(), WorkerCrashedError)
     assert isinstance(hung.exception(), DeadlineError)
-    eventually(lambda: pool.replaced == 2 and is_whole(pool))
-    assert sound.result() in pool.pids
+    eventually(lambda: pool.replaced == 2 and is_complete(pool))
+    assert fine.result() in pool.pids
 
 
 def test_idle_workers_that_are_killed_are_replaced(pool):
     killed = pool.pids
     for pid in killed:
         os.kill(pid, signal.SIGKILL)
-    eventually(lambda: is_whole(pool, without=killed))
+    eventually(lambda: is_complete(pool, without=killed))
     assert pool.call(os.getpid).result() not in killed
 
 
@@ -64,7 +64,7 @@ def test_long_jobs_leave_room_for_a_short_one_and_overflow_alone(pool):
     assert not any(job.done() for job in long)
     for job in reversed(long):
         job.cancel()
-    eventually(lambda: pool.busy == pool.waiting(long=True) == 0 and is_whole(pool))
+    eventually(lambda: pool.busy == pool.waiting(long=True) == 0 and is_complete(pool))
     assert pool.replaced == 2
 
 
@@ -95,7 +95,7 @@ def test_errors_come_back_without_a_bugs_message(pool):
     assert "patient" not in bug.detail
     assert pool.replaced == 0
     assert isinstance(pool.call(partial(jobs.fail, MemoryError)).exception(), WorkerCrashedError)
-    eventually(lambda: pool.replaced == 1 and is_whole(pool))
+    eventually(lambda: pool.replaced == 1 and is_complete(pool))
 
 
 def test_a_worker_that_dies_while_starting_does_not_lose_its_place(tmp_path, monkeypatch):
@@ -112,7 +112,7 @@ def test_a_worker_that_dies_while_starting_does_not_lose_its_place(tmp_path, mon
         assert not pool.has_started
         assert "status 1" in str(pool.call(os.getpid).exception(20))
         (tmp_path / "broken").unlink()
-        eventually(lambda: is_whole(pool))
+        eventually(lambda: is_complete(pool))
         assert pool.failure is None
     finally:
         pool.close()
@@ -147,7 +147,7 @@ def test_jobs_do_not_wait_forever_for_a_frozen_fork_server_which_is_then_replace
         os.kill(pid, signal.SIGKILL)
     eventually(lambda: not pool.pids)
     assert isinstance(pool.call(os.getpid).exception(20), UnavailableError)
-    eventually(lambda: is_whole(pool, without=killed))
+    eventually(lambda: is_complete(pool, without=killed))
 
 
 def test_workers_outlive_their_fork_server_until_there_is_another(pool):
@@ -155,7 +155,7 @@ def test_workers_outlive_their_fork_server_until_there_is_another(pool):
     psutil.Process(orphans[0]).parent().kill()
     assert pool.call(os.getpid).result() in orphans
     os.kill(orphans[0], signal.SIGKILL)
-    eventually(lambda: is_whole(pool, without=orphans))
+    eventually(lambda: is_complete(pool, without=orphans))
 
 
 def test_on_macos_each_worker_is_a_new_interpreter(monkeypatch):
@@ -165,8 +165,13 @@ def test_on_macos_each_worker_is_a_new_interpreter(monkeypatch):
     try:
         assert pool.call(os.getppid).result(60) == os.getpid()
         assert isinstance(pool.call(partial(os._exit, 9)).exception(60), WorkerCrashedError)
-        eventually(lambda: pool.replaced == 1 and is_whole(pool), 60)
+        eventually(lambda: pool.replaced == 1 and is_complete(pool), 60)
         pids = pool.pids
     finally:
         pool.close()
     eventually(lambda: not any(map(psutil.pid_exists, pids)))
+
+
+def test_compiling_does_not_count_toward_the_deadline(pool):
+    assert pool.call(partial(jobs.compile_for, 2.2, then=0), bulk=True).result() is None
+    assert isinstance(pool.call(partial(jobs.compile_for, 0, then=60), bulk=True).exception(), DeadlineError)

@@ -9,8 +9,8 @@ from rugosity.core.errors import InvalidOptionsError, UnavailableError, quoted
 from rugosity.core.limits import Limits
 from rugosity.core.machine import available_memory
 from rugosity.io.formats.request import optional_module
+from rugosity.library.backend import Backend
 from rugosity.library.engine import Engine
-from rugosity.library.interface import Interface
 from rugosity.runners.memory import default_workers, shared_memory
 
 # Fewer files than this are finished on threads before worker processes could start.
@@ -21,15 +21,14 @@ _FILES_FOR_A_POOL = 16
 def _pooled(limits: Limits, workers: int) -> Iterator[Engine]:
     """In a long run, one file that crashes a decoder or passes the deadline must fail alone."""
     from rugosity.runners.pool import Pool
-    from rugosity.runners.precompile import precompile
 
-    precompile(say)  # Or each worker would compile the same kernels, against its deadline.
     # An eighth is left for the results that this process holds.
     memory = shared_memory(workers, reserved=available_memory() // 8)
     if "job_memory_bytes" not in limits.model_fields_set:
         limits = limits.model_copy(update={"job_memory_bytes": memory})
-    with closing(Pool(workers, limits.deadline_seconds, 1, "rugosity.operations.score.run", memory)) as pool:
-        pool.start()
+    pool = Pool(workers, limits.deadline_seconds, 1, "rugosity.operations.score.run", memory, spare=False)
+    with closing(pool):
+        pool.start(from_here=True)
         yield Engine(limits, workers, runner=pool)
 
 
@@ -50,7 +49,7 @@ def _on_cluster(address: str, workers: int | None) -> Iterator[Engine]:
 @contextmanager
 def backend(
     server: str | None, workers: int | None = None, files: int = 1, cluster: str | None = None
-) -> Iterator[Interface]:
+) -> Iterator[Backend]:
     if server and cluster:
         raise InvalidOptionsError("Give --server or --cluster, but not both.")
     if cluster:

@@ -9,8 +9,9 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, NoReturn
 
@@ -20,6 +21,7 @@ from rugosity.core.errors import InputError
 
 BETWEEN_PATHS = "\0"
 _FORMAT = 2
+_BUFFER_BYTES = 2**17
 _FINISHED = b'"finished"'
 
 
@@ -38,6 +40,14 @@ class Entry(NamedTuple):
     """It is a piece of a slide, and not the last."""
 
 
+@dataclass(slots=True)
+class _Written:
+    entry: Entry
+    line: bytes
+    start: int
+    """Where its rows begin."""
+
+
 class Progress(NamedTuple):
     name: str
     pieces: int
@@ -52,41 +62,48 @@ class Journal:
         )
         self._fingerprint, self._header = json.dumps([_FORMAT, fingerprint]).encode(), header
         self._masks = masks
-        # By key, each image's entries and where their rows begin.
-        self._written: dict[str, list[tuple[Entry, int]]] = {}
+        self._written: dict[str, list[_Written]] = {}  # By key.
         self._files: tuple[BinaryIO, BinaryIO]
 
     @contextmanager
     def writing(
-        self, stamps: Mapping[str, str], covered: Container[str], overwrite: bool
+        self, keys: Collection[str], stamp_of: Callable[[str], str], files: Iterable[str], overwrite: bool
     ) -> Iterator[dict[str, Progress]]:
-        """Opens the file for images with these keys and stamps, and says how far each has come, by key.
+        """Opens the file for images with these keys, and says how far each has come, by key.
 
-        `covered` has the path of every file of those images.
+        `files` has the path of every file of those images.
         """
         with self._locked():
             self._settle()
             if self._path.exists() and not overwrite:
                 self._read()
-                self._require_sources(stamps, covered)
-            for key, stamp in stamps.items():  # A slide that failed keeps the pieces before its error.
-                self._written[key] = [each for each in self._written.get(key, ()) if each[0].stamp == stamp]
+                self._require_sources(keys, files)
+            for key in filter(keys.__contains__, self._written):  # A slide keeps the pieces before its error.
+                self._written[key] = [
+                    each for each in self._written[key] if each.entry.stamp == stamp_of(key)
+                ]
             self._rewrite(list(self._written))
             with self._path.open("ab") as table, self._journal.open("ab") as journal:
                 self._files = table, journal
                 yield {
-                    key: Progress(entries[0][0].name, len(entries), not entries[-1][0].more)
+                    key: Progress(entries[0].entry.name, len(entries), not entries[-1].entry.more)
                     for key, entries in self._written.items()
                 }
             # Images finish in any order, but the same run should give the same file.
-            self._rewrite([*(key for key in self._written if key not in stamps), *stamps], finished=True)
+            self._rewrite([*(key for key in self._written if key not in keys), *keys], finished=True)
 
-    def add(self, key: str, name: str, stamp: str, rows: bytes, *, more: bool = False) -> None:
+    def add(self, records: Iterable[tuple[str, str, str, bytes, bool]]) -> None:
+        """Each is the key, name, stamp and rows of an image, and whether it has more."""
         table, journal = self._files
-        entry = Entry(key, name, stamp, self._masks, len(rows), zlib.crc32(rows), more)
-        self._written.setdefault(key, []).append((entry, table.tell()))
-        for file, content in ((journal, _line(entry)), (table, rows)):
-            file.write(content)
+        start, lines, texts = table.tell(), [], []
+        for key, name, stamp, rows, more in records:
+            entry = Entry(key, name, stamp, self._masks, len(rows), zlib.crc32(rows), more)
+            lines.append(json.dumps(entry).encode())
+            texts.append(rows)
+            self._written.setdefault(key, []).append(_Written(entry, lines[-1], start))
+            start += len(rows)
+        for file, content in ((journal, (line + b"\n" for line in lines)), (table, texts)):
+            file.writelines(content)
             file.flush()
 
     @contextmanager
@@ -123,13 +140,15 @@ class Journal:
                 if len(rows) < entry.length and not finished:
                     break
                 intact &= zlib.crc32(rows) == entry.checksum
-                self._written.setdefault(entry.key, []).append((entry, start))
+                self._written.setdefault(entry.key, []).append(_Written(entry, line, start))
             if not intact or table.read(1):
                 self._refuse("has been changed since it was written")
 
-    def _require_sources(self, stamps: Mapping[str, str], covered: Container[str]) -> None:
+    def _require_sources(self, keys: Collection[str], files: Iterable[str]) -> None:
         """A missing file may have been renamed, so its rows can be neither kept nor dropped safely."""
-        for key, ((entry, _), *_) in list(self._written.items()):
+        covered = set(files)
+        for key, entries in list(self._written.items()):
+            entry = entries[0].entry
             image, *_ = paths = key.split(BETWEEN_PATHS)
             if gone := [path for path in paths if not (self._path.parent / path).exists()]:
                 if entry.stamp:
@@ -137,7 +156,7 @@ class Journal:
                 del self._written[key]
             elif entry.stamp and image in covered and entry.masks != self._masks:
                 self._refuse(f"holds rows of {image!r} that were made with other masks, {entry.masks!r}")
-            elif image in covered and key not in stamps:  # Its series has gained a slice or a segmentation.
+            elif image in covered and key not in keys:  # Its series has gained a slice or a segmentation.
                 del self._written[key]
 
     def _refuse(self, reason: str) -> NoReturn:
@@ -147,18 +166,15 @@ class Journal:
 
     def _rewrite(self, keys: Sequence[str], *, finished: bool = False) -> None:
         """Keep only these images' rows, in this order."""
-        kept = [each for key in keys for each in self._written[key]]
-        self._written = {}
+        self._written = {key: self._written[key] for key in keys if self._written.get(key)}
+        kept = [each for key in self._written for each in self._written[key]]
         try:
             with self._draft(self._table_draft) as table:
                 table.write(self._header)
-                for entry, rows in self._rows_of(kept):
-                    self._written.setdefault(entry.key, []).append((entry, table.tell()))
-                    table.write(rows)
+                self._move(kept, table)
             with self._draft(self._journal_draft) as journal:
-                journal.write(self._fingerprint + b"\n")
-                journal.writelines(_line(entry) for entry, _ in kept)
-                journal.write(_FINISHED + b"\n" if finished else b"")
+                lines = [self._fingerprint, *(each.line for each in kept), *[_FINISHED] * finished]
+                journal.write(b"\n".join(lines) + b"\n")
             self._table_draft.replace(self._path)
         finally:
             self._settle()
@@ -174,7 +190,7 @@ class Journal:
     @contextmanager
     def _draft(self, path: Path) -> Iterator[BinaryIO]:
         """A new file with the table's permissions, which the journal needs too, as it names the images."""
-        with path.open("wb") as file:
+        with path.open("wb", _BUFFER_BYTES) as file:
             if self._path.exists():
                 with suppress(OSError):  # Not every user may, and not every file system can.
                     shutil.copystat(self._path, path)
@@ -184,13 +200,10 @@ class Journal:
             file.flush()
             os.fsync(file.fileno())
 
-    def _rows_of(self, kept: Sequence[tuple[Entry, int]]) -> Iterable[tuple[Entry, bytes]]:
+    def _move(self, kept: Sequence[_Written], draft: BinaryIO) -> None:
         if kept:
-            with self._path.open("rb") as table:
-                for entry, start in kept:
-                    table.seek(start)
-                    yield entry, table.read(entry.length)
-
-
-def _line(entry: Entry) -> bytes:
-    return json.dumps(entry).encode() + b"\n"
+            end = len(self._header)
+            with self._path.open("rb", _BUFFER_BYTES) as table:
+                for each in kept:
+                    table.seek(each.start)
+                    each.start, end = end, end + draft.write(table.read(each.entry.length))

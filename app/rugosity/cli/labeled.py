@@ -10,8 +10,7 @@ from rugosity.cli.files import gather
 from rugosity.cli.terminal import with_progress
 from rugosity.core.errors import InputError
 from rugosity.core.model import ReplyT
-from rugosity.library.inputs import Input
-from rugosity.library.interface import listed, parsed_for
+from rugosity.library.inputs import Input, listed, parsed_for
 from rugosity.operations.classify.options import EvaluationOptions
 from rugosity.operations.classify.scored import folder_table
 from rugosity.operations.operation import Operation

@@ -1,5 +1,6 @@
 """The `rugosity` program. Only the chosen command is imported, so that help appears at once."""
 
+import gc
 import importlib
 import io
 import os
@@ -56,10 +57,13 @@ def main() -> None:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    gc.disable()  # What imports make lives until the end, and looking through it takes a tenth of their time.
     for name, summary in _COMMANDS.items():
         chosen = name in sys.argv[1:2]
         command = importlib.import_module(f"rugosity.cli.commands.{name}").command if chosen else lambda: None
         app.command(name, short_help=summary)(command)
+    gc.freeze()
+    gc.enable()
     try:
         app(prog_name="rugosity")
     except (RugosityError, OSError) as error:

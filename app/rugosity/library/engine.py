@@ -8,8 +8,9 @@ from rugosity.core.machine import available_cpus
 from rugosity.library.interface import Interface
 from rugosity.numerics.threads import thread_limit
 from rugosity.operations.operation import Job, Operation, perform
+from rugosity.runners.bundle import Results
 from rugosity.runners.local import Threads
-from rugosity.runners.runner import Results, Runner
+from rugosity.runners.runner import Runner
 
 _ASSUMED_WORKERS = 32
 
@@ -37,11 +38,11 @@ class Engine(Interface):
 
     def perform(self, operation: Operation[Any, Any], job: Job[Any]) -> Results:
         if self._elsewhere:
-            return self.runner().submit(operation, job).result()
+            return self.runner().submit(operation, [job]).result().only()
         if self._threads is None:
             return perform(operation, job)
         with thread_limit(self._threads):
             return perform(operation, job)
 
     def runner(self) -> Runner:
-        return self._runner or Threads(self._threads or available_cpus(), perform)
+        return self._runner or Threads(self._threads or available_cpus())

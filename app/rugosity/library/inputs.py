@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias, runtime_checkable
 
@@ -11,12 +11,14 @@ import numpy as np
 from rugosity.core.arrays import Array
 from rugosity.core.errors import InputError, UnsupportedImageError
 from rugosity.core.limits import Limits
+from rugosity.core.model import OptionsT
 from rugosity.io.pairing import pair_masks
 from rugosity.io.reading import SIGNATURE_BYTES, format_of
 from rugosity.io.source import Source
 from rugosity.operations.classify.table import typed_source
 from rugosity.operations.models import MAX_MODEL_BYTES, InvalidModelError, Model, model_content
-from rugosity.options.parsing import read_json
+from rugosity.operations.operation import Operation
+from rugosity.options.parsing import parse_options, read_json
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Input: TypeAlias = FilePath | bytes | Array | IO[bytes] | Source
@@ -26,6 +28,7 @@ Inputs: TypeAlias = Iterable[Input] | Mapping[str, Input]
 # An image, and its mask or the reason why it lacks one.
 Pair: TypeAlias = tuple[Input, Input | InputError | None]
 Document: TypeAlias = Mapping[str, Any] | FilePath | None
+Measures: TypeAlias = str | Sequence[str | dict[str, Any]] | None
 _BLOCK_BYTES = 2**20
 
 
@@ -60,6 +63,14 @@ def sources_of(parts: Mapping[str, Input | None], limits: Limits) -> dict[str, S
     }
 
 
+def paths_of(given: object) -> tuple[Path, ...]:
+    """As a search of folders has found them: a series has several."""
+    content = given.content if isinstance(given, Source) else given
+    if isinstance(content, Path):
+        return (content,)
+    return tuple(each for each in content if isinstance(each, Path)) if isinstance(content, tuple) else ()
+
+
 def model_source(model: ModelInput | None) -> Source | None:
     """Read once, so that every image of a batch gets the same model even if its file is replaced."""
     if model is None:
@@ -77,9 +88,10 @@ def _content(given: Any, part: str, limits: Limits) -> Path | bytes | Array:
     if isinstance(given, np.ndarray | bytes):
         return given
     if isinstance(given, str | os.PathLike):
-        if not Path(given).is_fifo():
-            return Path(given)
-        with Source(Path(given)).open() as pipe:  # It can be read only once, and by this process.
+        path = given if isinstance(given, Path) else Path(given)
+        if not path.is_fifo():
+            return path
+        with Source(path).open() as pipe:  # It can be read only once, and by this process.
             return _read_stream(pipe, part, limits)
     if isinstance(given, bytearray | memoryview):
         return bytes(given)
@@ -109,6 +121,20 @@ def load_document(options: Document) -> Mapping[str, Any]:
     if isinstance(options, str | os.PathLike):
         return read_json(Source(Path(options)).read())
     return options or {}
+
+
+def parsed_for(
+    operation: Operation[OptionsT, Any],
+    document: Document,
+    fields: Mapping[str, Any],
+    model: Source | None = None,
+) -> OptionsT:
+    options = parse_options(operation.options, load_document(document), fields)
+    return operation.with_model(options, model) if model and operation.with_model else options
+
+
+def listed(measures: Measures) -> list[Any] | None:
+    return [measures] if isinstance(measures, str) else list(measures or ()) or None
 
 
 def paired(images: Inputs, masks: Inputs | None, suffix: str | None) -> tuple[list[str], list[Pair]]:

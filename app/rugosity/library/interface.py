@@ -5,10 +5,7 @@ from __future__ import annotations
 import io
 import os
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +13,8 @@ import numpy as np
 
 from rugosity.core.arrays import Array, Mask
 from rugosity.core.errors import InputError, RugosityError
-from rugosity.core.limits import Limits
-from rugosity.core.model import OptionsT, ReplyT
 from rugosity.io.source import Source
+from rugosity.library.backend import Backend
 from rugosity.library.folders import gather
 from rugosity.library.inputs import (
     DataFrame,
@@ -26,20 +22,18 @@ from rugosity.library.inputs import (
     FilePath,
     Input,
     Inputs,
+    Measures,
     ModelInput,
-    Pair,
+    listed,
     load_document,
     model_source,
     paired,
-    sources_of,
+    parsed_for,
     table_of,
 )
 from rugosity.operations.classify.scored import folder_table
-from rugosity.operations.operation import REPLY, Job, Operation, at_route
+from rugosity.operations.operation import REPLY, at_route
 from rugosity.operations.score.results import BatchItem, ScoreResult
-from rugosity.operations.slides.pieces import joined
-from rugosity.options.parsing import parse_options
-from rugosity.runners.runner import Batch, Results, Runner, in_order
 
 if TYPE_CHECKING:
     from rugosity.operations.classify.results import Evaluation
@@ -51,22 +45,9 @@ if TYPE_CHECKING:
     from rugosity.operations.neighborhood import Neighborhood
     from rugosity.operations.profiles.run import ProfileResult
 
-Measures = str | Sequence[str | dict[str, Any]] | None
 
-
-class Interface(ABC):
+class Interface(Backend):
     """Each call takes `options`, a mapping or a JSON file, and any of its fields as keywords."""
-
-    limits: Limits
-    """The limits of this process."""
-
-    @abstractmethod
-    def perform(self, operation: Operation[Any, Any], job: Job[Any]) -> Results:
-        """Carry out one job, and wait for it."""
-
-    @abstractmethod
-    def runner(self) -> Runner:
-        """Where the jobs of a batch go."""
 
     def score(
         self,
@@ -85,16 +66,7 @@ class Interface(ABC):
         """
         operation, source = at_route("/v1/score"), model_source(model)
         parsed = parsed_for(operation, options, {"measures": listed(measures), **fields}, source)
-        parts = sources_of({"image": image, "mask": mask, "model": source}, self.limits)
-        job = Job(parts, parsed, self.limits, piece=0)
-        result: ScoreResult = self.perform(operation, job)[REPLY]
-        for _, outcome in (
-            Batch(self.runner(), operation, [partial(replace, job, piece=1)]) if result.piece else ()
-        ):
-            if isinstance(outcome, RugosityError):
-                raise outcome
-            result = joined(result, outcome[REPLY], self.limits)
-        return result
+        return self.run_joined(operation, parsed, image=image, mask=mask, model=source)
 
     def score_batch(
         self,
@@ -111,9 +83,7 @@ class Interface(ABC):
         Masks pair with images by name, with or without an ending such as `_mask` or `mask_suffix`. If any
         image or mask has no name, as an array has none, they all pair by position.
         """
-        return self._items(
-            self.replies, images, masks, model, options, {"measures": listed(measures), **fields}
-        )
+        return self._items(self.replies, images, measures, masks, model, options, fields)
 
     def score_pieces(
         self,
@@ -126,9 +96,7 @@ class Interface(ABC):
         **fields: Any,
     ) -> Iterator[BatchItem]:
         """As `score_batch`, but a slide yields an item for each piece of its rows, in order."""
-        return self._items(
-            self.pieces, images, masks, model, options, {"measures": listed(measures), **fields}
-        )
+        return self._items(self.pieces, images, measures, masks, model, options, fields)
 
     def find_defects(
         self,
@@ -306,108 +274,18 @@ class Interface(ABC):
         model: Classifier = self.run(operation, parsed, table=table)
         return model
 
-    def run(
-        self,
-        operation: Operation[OptionsT, Any],
-        options: OptionsT,
-        format: str = REPLY,
-        **parts: Input | None,
-    ) -> Any:
-        """One job's reply, or its `File` in one of the operation's formats."""
-        sources = sources_of(parts, self.limits)
-        return self.perform(operation, Job(sources, options, self.limits, (format,)))[format]
-
-    def run_each(
-        self,
-        operation: Operation[OptionsT, Any],
-        pairs: Sequence[Pair],
-        options: OptionsT,
-        formats: tuple[str, ...],
-        model: Source | None = None,
-        first_pieces: Sequence[int] = (),
-    ) -> Batch:
-        def job(index: int, image: Input, mask: Input | RugosityError | None) -> Job[OptionsT]:
-            if isinstance(mask, RugosityError):
-                raise mask
-            parts = sources_of({"image": image, "mask": mask, "model": model}, self.limits)
-            return Job(
-                parts,
-                options,
-                self.limits,
-                formats,
-                index,
-                piece=first_pieces[index] if first_pieces else None,
-            )
-
-        return Batch(
-            self.runner(), operation, (partial(job, index, *pair) for index, pair in enumerate(pairs))
-        )
-
-    def pieces(
-        self,
-        operation: Operation[OptionsT, ScoreResult],
-        pairs: Sequence[Pair],
-        options: OptionsT,
-        model: Source | None = None,
-        firsts: Sequence[int] = (),
-    ) -> Iterator[tuple[int, ScoreResult | RugosityError]]:
-        """Each image's result, or a slide's pieces from its number in `firsts` on."""
-        for index, outcome in self.run_each(
-            operation, pairs, options, (REPLY,), model, firsts or [0] * len(pairs)
-        ):
-            yield index, outcome if isinstance(outcome, RugosityError) else outcome[REPLY]
-
-    def replies(
-        self,
-        operation: Operation[OptionsT, ScoreResult],
-        pairs: Sequence[Pair],
-        options: OptionsT,
-        model: Source | None = None,
-    ) -> Iterator[tuple[int, ScoreResult | RugosityError]]:
-        """One for each image."""
-        begun: dict[int, ScoreResult] = {}
-        refused: set[int] = set()
-        for index, outcome in self.pieces(operation, pairs, options, model):
-            earlier, reply = begun.pop(index, None), outcome
-            if index in refused:
-                continue
-            if isinstance(outcome, ScoreResult):
-                try:
-                    reply = joined(earlier, outcome, self.limits)
-                except InputError as error:
-                    reply = error
-                    refused.add(index)
-            if isinstance(reply, ScoreResult) and reply.piece:
-                begun[index] = reply
-            else:
-                yield index, reply
-
-    def run_all(
-        self,
-        operation: Operation[OptionsT, ReplyT],
-        names: Sequence[str],
-        pairs: Sequence[Pair],
-        options: OptionsT,
-        model: Source | None = None,
-    ) -> ReplyT:
-        """An operation that combines the replies to many images. The first error ends it."""
-        assert operation.repeats
-        assert operation.prepare
-        assert operation.combine
-        batch = self.run_each(operation.repeats, pairs, operation.prepare(options, names), (REPLY,), model)
-        return operation.combine(options, names, in_order(names, batch))
-
     def _items(
         self,
         run: Callable[..., Iterator[tuple[int, ScoreResult | RugosityError]]],
         images: Inputs,
+        measures: Measures,
         masks: Inputs | None,
         model: ModelInput | None,
         options: Document,
         fields: Mapping[str, Any],
     ) -> Iterator[BatchItem]:
         operation, source = at_route("/v1/score"), model_source(model)
-        parsed = parsed_for(operation, options, fields, source)
+        parsed = parsed_for(operation, options, {"measures": listed(measures), **fields}, source)
         names, pairs = paired(images, masks, parsed.mask_suffix)
         return (
             BatchItem.of(index, names[index], reply) for index, reply in run(operation, pairs, parsed, source)
@@ -451,17 +329,3 @@ class Interface(ABC):
     ) -> io.BytesIO:
         file = self._one("/v1/defects", options, fields, format, model_source(model), image=image, mask=mask)
         return io.BytesIO(file.body)
-
-
-def parsed_for(
-    operation: Operation[OptionsT, Any],
-    document: Document,
-    fields: Mapping[str, Any],
-    model: Source | None = None,
-) -> OptionsT:
-    options = parse_options(operation.options, load_document(document), fields)
-    return operation.with_model(options, model) if model and operation.with_model else options
-
-
-def listed(measures: Measures) -> list[Any] | None:
-    return [measures] if isinstance(measures, str) else list(measures or ()) or None

@@ -37,6 +37,11 @@ class Job(Generic[OptionsT]):
     """The kinds of row in the batch's table, which decide its columns."""
     piece: int | None = None
     """With a number, a slide gives only that piece of its result, and says how many it has."""
+    digest: "Callable[[Job[OptionsT], Any], Any] | None" = None
+    """Makes of the reply, where the job runs, the little that the caller wants in its place."""
+
+    def digested(self, reply: Any) -> Any:
+        return self.digest(self, reply) if self.digest else reply
 
     @property
     def image(self) -> Source:
@@ -113,7 +118,7 @@ def perform(operation: Operation[OptionsT, Any], job: Job[OptionsT]) -> dict[str
     assert operation.each
     outcome = operation.each(job)
     renderers = {
-        REPLY: lambda *_: outcome.reply,
+        REPLY: lambda *_: job.digested(outcome.reply),
         "json": lambda *_: as_json(outcome.reply),
         **operation.renderers,
     }

@@ -1,4 +1,4 @@
-"""Starts a function in a new interpreter, joined to this one by a socket.
+"""Starts a function in a new process, joined to this one by a socket.
 
 multiprocessing is not used: its helpers import from the working folder, and its fork server is reached by a
 path in the temporary folder, which can be too long or be cleaned away.
@@ -33,16 +33,15 @@ class StartError(Exception):
 class Child:
     """A process that imports `preload` and then calls `function` with its end of the socket."""
 
-    def __init__(self, function: Callable[[socket.socket], None], preload: str) -> None:
+    def __init__(
+        self, function: Callable[[socket.socket], None], preload: str, *, copy: bool = False
+    ) -> None:
+        """It is a new interpreter, or a `copy` of this one."""
         self.socket, theirs = socket.socketpair()
         self.channel = Channel(self.socket)
         arguments = [function.__module__, function.__name__, preload, str(theirs.fileno())]
-        # -P keeps the working folder off the path, as does leaving out its relative entries.
-        command = [sys.executable, "-P", "-c", _BOOT, *arguments, *filter(os.path.isabs, sys.path)]
         with theirs:
-            self._process = subprocess.Popen(
-                command, stdin=_lifeline(), stdout=subprocess.DEVNULL, process_group=0, **_passing(theirs)
-            )
+            self._process = _Copy(arguments, self.socket) if copy else _interpreter(arguments, theirs)
         self.pid = self._process.pid
 
     def wait_until_ready(self) -> None:
@@ -69,6 +68,44 @@ class Child:
         self.channel.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
+
+
+def _interpreter(arguments: list[str], theirs: socket.socket) -> "subprocess.Popen[bytes]":
+    # -P keeps the working folder off the path, as does leaving out its relative entries.
+    command = [sys.executable, "-P", "-c", _BOOT, *arguments, *filter(os.path.isabs, sys.path)]
+    return subprocess.Popen(
+        command, stdin=_lifeline()[0], stdout=subprocess.DEVNULL, process_group=0, **_passing(theirs)
+    )
+
+
+class _Copy:
+    """A fork of this process, with the surroundings of `_interpreter` and as much of `Popen` as is used."""
+
+    returncode: int | None = None
+
+    def __init__(self, arguments: list[str], ours: socket.socket) -> None:
+        followed, held = _lifeline()
+        self.pid = os.fork()
+        if self.pid:
+            return
+        try:
+            os.setpgid(0, 0)
+            os.dup2(followed, 0)
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            os.close(held)
+            os.close(ours.detach())
+            enter(*arguments)
+        finally:
+            os._exit(1)
+
+    def kill(self) -> None:
+        if self.returncode is None:
+            os.kill(self.pid, signal.SIGKILL)
+
+    def wait(self, _seconds: float) -> None:
+        """It has been killed, or has closed its socket, which it does only as it ends."""
+        if self.returncode is None:
+            self.returncode = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
 
 def enter(module: str, function: str, preload: str, handle: str) -> None:
@@ -103,9 +140,9 @@ def follow_parent() -> None:
 
 
 @cache
-def _lifeline() -> int:
-    """A pipe to which nothing is written. Only this process holds the other end, until it exits."""
-    return os.pipe()[0]
+def _lifeline() -> tuple[int, int]:
+    """A pipe to which nothing is written. Only this process holds the second end, until it exits."""
+    return os.pipe()
 
 
 @cache

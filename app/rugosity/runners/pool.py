@@ -12,7 +12,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,11 +21,11 @@ from typing import Any, TypeVar
 
 from rugosity.core.errors import DeadlineError, UnavailableError, WorkerCrashedError
 from rugosity.core.machine import available_cpus
-from rugosity.operations.operation import Job, Operation, perform
+from rugosity.operations.operation import Job, Operation
+from rugosity.runners.bundle import BUNDLE_SECONDS, Done, perform_bundle
 from rugosity.runners.launch import StartError
 from rugosity.runners.memory import SHORT_BYTES, shared_memory
 from rugosity.runners.process import WorkerLostError, WorkerProcess
-from rugosity.runners.runner import Results
 from rugosity.runners.starter import Starter
 from rugosity.runners.worker import Bug, NeedsRoom, Order
 
@@ -48,11 +48,23 @@ class _Job:
 
 
 class Pool:
+    bundle_seconds = BUNDLE_SECONDS
+
     def __init__(
-        self, size: int, deadline_seconds: float, max_queue: int, preload: str, memory: int | None = None
+        self,
+        size: int,
+        deadline_seconds: float,
+        max_queue: int,
+        preload: str,
+        memory: int | None = None,
+        *,
+        spare: bool = True,
     ) -> None:
-        """`preload` names a module that each worker has imported before it takes a job."""
-        self.size = size
+        """`preload` names a module that each worker has imported before it takes a job.
+
+        A pool that gets only bulk jobs needs no `spare` worker for short ones.
+        """
+        self.size, self._processes = size, size + spare
         self.replaced = 0
         self.has_started = False
         """Every worker has been warm at once."""
@@ -67,9 +79,14 @@ class Pool:
         self._numbers = itertools.count()
         self._closed = threading.Event()
 
-    def start(self) -> None:
-        """Returns at once. Jobs wait until a worker is warm."""
-        for task in (self._turn_away_stranded, *[self._supervise] * (self.size + 1)):
+    def start(self, *, from_here: bool = False) -> None:
+        """Returns at once. Jobs wait until a worker is warm.
+
+        `from_here` spares the workers what this process has imported. They also inherit its open files.
+        """
+        if from_here:
+            self._starter.fork_from_here()
+        for task in (self._turn_away_stranded, *[self._supervise] * self._processes):
             threading.Thread(target=task, daemon=True).start()
 
     def close(self) -> None:
@@ -115,8 +132,8 @@ class Pool:
     def concurrency(self) -> int:
         return self.size
 
-    def submit(self, operation: Operation[Any, Any], job: Job[Any]) -> Future[Results]:
-        return self.call(partial(perform, operation, job), bulk=True)
+    def submit(self, operation: Operation[Any, Any], jobs: Sequence[Job[Any]]) -> Future[Done]:
+        return self.call(partial(perform_bundle, operation, jobs), bulk=True)
 
     def call(self, call: Callable[[], _Result], *, bulk: bool = False) -> Future[_Result]:
         """Run a picklable call in a worker. Canceling the future frees that worker.
@@ -175,7 +192,7 @@ class Pool:
             with self._changed:
                 self._failed_starts = 0
                 self._workers.add(worker)
-                self.has_started |= len(self._workers) > self.size
+                self.has_started |= len(self._workers) >= self._processes
             while self._run_next(worker):
                 pass
             with self._changed:
@@ -196,7 +213,7 @@ class Pool:
             others = len(self._running) + self.waiting(False) + self.waiting(True)
             self._running[job] = worker
         threads = max(1, min(self.size, available_cpus()) - others)
-        outcome, sound = self._outcome(worker, job, threads)
+        outcome, usable = self._outcome(worker, job, threads)
         with self._changed:
             del self._running[job]
             if job.memory > self._memory // self.size:  # Several may fit where it was.
@@ -205,7 +222,7 @@ class Pool:
                 outcome = self._put_off(job, outcome)
         if not isinstance(outcome, NeedsRoom):
             _settle(job, outcome)
-        return sound
+        return usable
 
     def _next_queue(self) -> deque[_Job] | None:
         """The queue that holds the oldest job that may start now."""
@@ -242,7 +259,7 @@ class Pool:
         return request
 
     def _outcome(self, worker: WorkerProcess, job: _Job, threads: int) -> tuple[object, bool]:
-        """What to tell the caller, and whether the worker is still sound."""
+        """What to tell the caller, and whether the worker is still usable."""
         # With all the memory there is no more to wait for, and the job's own limit decides.
         memory = math.inf if job.memory == self._memory else SHORT_BYTES + job.memory
         try:

@@ -2,15 +2,17 @@
 
 import os
 import signal
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from rugosity.runners.channel import Channel
 from rugosity.runners.launch import LOST, Child
-from rugosity.runners.worker import SHORT_SECONDS, NeedsRoom, Order
+from rugosity.runners.worker import SHORT_SECONDS, Compiling, NeedsRoom, Order
 
 # Estimates cannot foresee a slow codec or a file of ten thousand pages.
 _OVERRUN_SECONDS = 5 * SHORT_SECONDS
+_COMPILE_SECONDS = 900
 
 
 class WorkerLostError(Exception):
@@ -40,13 +42,25 @@ class WorkerProcess:
                 if not may_run_long():
                     self.kill()
                     return NeedsRoom()
-                self._channel.set_timeout(seconds - _OVERRUN_SECONDS)
-            return self._channel.receive()
+                seconds -= _OVERRUN_SECONDS
+            return self._outcome(seconds)
         except TimeoutError:
             self.kill()
             raise
         except LOST as error:
             raise WorkerLostError from error
+
+    def _outcome(self, seconds: float) -> object:
+        """The clock stands still while the worker compiles."""
+        while seconds > 0:
+            self._channel.set_timeout(seconds)
+            since = time.monotonic()
+            if not isinstance(message := self._channel.receive(), Compiling):
+                return message
+            seconds -= time.monotonic() - since
+            self._channel.set_timeout(_COMPILE_SECONDS)
+            self._channel.receive()
+        raise TimeoutError
 
     def kill(self) -> None:
         self.killed = True

@@ -1,5 +1,6 @@
 """Where workers come from: a fork of one warm process, or a new interpreter where forking is unsafe."""
 
+import gc
 import os
 import signal
 import socket
@@ -22,6 +23,12 @@ class Starter:
         self._forking = threading.Lock()
         self._starting: set[Child] = set()
         self._closed = False
+        self._first: Child | None = None
+
+    def fork_from_here(self) -> None:
+        """Make the first fork server a copy of this process, unless a thread might hold a lock in it."""
+        if can_fork() and threading.active_count() == 1:
+            self._first = Child(_fork_on_request, self._preload, copy=True)
 
     def start_worker(self) -> WorkerProcess:
         """Raises StartError."""
@@ -35,7 +42,8 @@ class Starter:
                         return self._fork(self._fork_server)
                     self._fork_server.close()
                     self._fork_server = None
-                self._fork_server = self._when_ready(Child(_fork_on_request, self._preload))
+                first, self._first = self._first, None
+                self._fork_server = self._when_ready(first or Child(_fork_on_request, self._preload))
                 return self._fork(self._fork_server)
         except LOST as error:
             raise StartError(f"{type(error).__name__}: {error}") from None
@@ -46,12 +54,12 @@ class Starter:
 
     def close(self) -> None:
         self._closed = True
-        for child in (*self._starting, self._fork_server):
+        for child in (self._first, *self._starting, self._fork_server):
             if child:
                 child.kill()
         with self._forking:
-            if self._fork_server:
-                self._fork_server.close()
+            for child in filter(None, (self._first, self._fork_server)):
+                child.close()
 
     def _when_ready(self, child: Child) -> Child:
         self._starting.add(child)
@@ -79,6 +87,7 @@ class Starter:
 def _fork_on_request(requests: socket.socket) -> None:
     """Forks a worker for each socket that it is sent."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The system reaps them.
+    gc.freeze()  # Keeps the collector from touching, and so copying, the pages that the workers share.
     while handles := socket.recv_fds(requests, 1, 1)[1]:
         with socket.socket(fileno=handles[0]) as end:
             if os.fork():

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from numba.core import event
+
 from rugosity.core.errors import RugosityError
 from rugosity.core.limits import estimate_listener, memory_listener
 from rugosity.numerics.threads import thread_limit
@@ -34,6 +36,12 @@ class NeedsRoom(Exception):  # noqa: N818 - a request to be put off, not a fault
         self.memory = memory
 
 
+class Compiling(NamedTuple):
+    """Sent as a compile begins and ends, because that time is no part of a job's."""
+
+    begins: bool
+
+
 class Bug(NamedTuple):
     """An unexpected exception, without its message, which might quote pixels or patient tags."""
 
@@ -54,13 +62,32 @@ class Bug(NamedTuple):
 def work(end: socket.socket) -> None:
     with suppress(OSError):  # When memory runs out, the kernel should take a worker and not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    gc.freeze()  # Or each full collection would walk the libraries' objects.
     channel = Channel(end)
+    event.register("numba:compile", _Compiles(channel))
     while True:
         estimates = _Estimates()
         channel.send(estimates.outcome(channel.receive()))
         gc.collect(1)  # Decoders leave cycles that hold the whole file.
         if estimates.most_bytes > SHORT_BYTES:
             return_freed_memory()  # The pool is about to lend it to another worker.
+
+
+class _Compiles(event.Listener):  # type: ignore[misc]
+    """numba compiles on one thread at a time, and a kernel's helpers within the kernel's own compile."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._depth = channel, 0
+
+    def on_start(self, _: object) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._channel.send(Compiling(begins=True))
+
+    def on_end(self, _: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._channel.send(Compiling(begins=False))
 
 
 class _Estimates:

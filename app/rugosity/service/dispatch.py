@@ -17,14 +17,15 @@ from rugosity.operations.arrangement import Makeup
 from rugosity.operations.operation import PIECES, REPLY, File, Job, Operation, as_json, perform
 from rugosity.operations.score.batch import header_for, needs_survey, record, survey
 from rugosity.operations.score.results import BatchEnd, BatchItem
-from rugosity.runners.runner import Batch, Results, in_order
+from rugosity.runners.bundle import Done, Results
+from rugosity.runners.runner import Batch, Finished, in_order
 from rugosity.service.budget import Unsent
 from rugosity.service.forms import MEDIA_TYPES, Submission
 from rugosity.service.state import service_of
 from rugosity.service.streaming import Stream
 
 _Result = TypeVar("_Result")
-_Outcomes = AsyncGenerator[tuple[int, Results | RugosityError], None]
+_Outcomes = AsyncGenerator[list[Finished], None]
 
 
 async def answer(request: Request, operation: Operation[Any, Any], submission: Submission[Any]) -> Response:
@@ -40,7 +41,7 @@ async def answer(request: Request, operation: Operation[Any, Any], submission: S
         if PIECES in results:
             makeups = await _survey(request, submission)
             rest = _outcomes(
-                request, Batch(service_of(request).pool, operation, [partial(replace, job, piece=1)])
+                request, Batch(service_of(request).pool, operation, 1, lambda _: replace(job, piece=1))
             )
             return Stream(_records(rest, [job.name], submission, file.body, makeups), MEDIA_TYPES[format])
         return Response(file.body, headers=file.headers, media_type=MEDIA_TYPES[format])
@@ -53,11 +54,11 @@ async def answer(request: Request, operation: Operation[Any, Any], submission: S
         outcomes = _run_each(request, operation.repeats, submission, each, f"{format} rows", makeups)
         return Stream(_records(outcomes, names, submission, header, makeups), MEDIA_TYPES[format])
 
-    finished = []
+    finished: list[Finished] = []
     async with aclosing(_run_each(request, operation.repeats, submission, each, REPLY)) as outcomes:
-        async for index, outcome in outcomes:
-            finished.append((index, outcome))
-            if isinstance(outcome, RugosityError):
+        async for together in outcomes:
+            finished += together
+            if any(isinstance(outcome, RugosityError) for _, outcome in together):
                 break
     reply = await _run(request, partial(operation.combine, options, names, in_order(names, finished)))
     return Response(as_json(reply).body, media_type=MEDIA_TYPES[format])
@@ -120,7 +121,7 @@ async def _run_each(
             None if format == REPLY else 0,
         )
 
-    batch = Batch(service.pool, operation, (partial(job, index) for index in range(len(images))))
+    batch = Batch(service.pool, operation, len(images), job)
     async with aclosing(_outcomes(request, batch)) as outcomes:
         async for outcome in outcomes:
             yield outcome
@@ -129,7 +130,7 @@ async def _run_each(
 async def _outcomes(request: Request, batch: Batch) -> _Outcomes:
     """Finished rows count among the unsent replies."""
     unsent, pool = request.state.unsent, service_of(request).pool
-    watched: dict[Future[Results], asyncio.Future[int]] = {}
+    watched: dict[Future[Done], asyncio.Future[int]] = {}
     left = asyncio.ensure_future(request.receive())
     try:
         while futures := batch.futures():
@@ -141,8 +142,7 @@ async def _outcomes(request: Request, batch: Batch) -> _Outcomes:
             # With no worker left, the reply can still say which images to send again.
             if isinstance(error := future.exception(), UnavailableError) and not pool.is_closed:
                 batch.cancel()
-                for index in batch.unfinished():
-                    yield index, error
+                yield [(index, error) for index in batch.unfinished()]
                 return
             yield batch.take(future)
             unsent.remove(size)
@@ -153,12 +153,13 @@ async def _outcomes(request: Request, batch: Batch) -> _Outcomes:
             watcher.cancel()
 
 
-async def _counted(future: Future[Results], unsent: Unsent) -> int:
+async def _counted(future: Future[Done], unsent: Unsent) -> int:
     try:
-        results = await asyncio.wrap_future(future)
+        done = await asyncio.wrap_future(future)
     except RugosityError:
         return 0
-    size = sum(len(result.body) for result in results.values() if isinstance(result, File))
+    results = (result for each in done.outcomes if isinstance(each, dict) for result in each.values())
+    size = sum(len(result.body) for result in results if isinstance(result, File))
     unsent.add(size)
     return size
 
@@ -172,15 +173,18 @@ async def _records(
 ) -> AsyncGenerator[bytes, None]:
     yield header
     failed = 0
+
+    def written(index: int, outcome: Results | RugosityError) -> bytes:
+        if isinstance(outcome, RugosityError):
+            item = BatchItem.of(index, names[index], outcome)
+            return record(item, submission.options, submission.format, makeups)
+        file: File = outcome.popitem()[1]
+        return file.body
+
     async with aclosing(outcomes):
-        async for index, outcome in outcomes:
-            if isinstance(outcome, RugosityError):
-                failed += 1
-                yield record(
-                    BatchItem.of(index, names[index], outcome), submission.options, submission.format, makeups
-                )
-            else:
-                yield outcome.popitem()[1].body
+        async for together in outcomes:
+            failed += sum(isinstance(outcome, RugosityError) for _, outcome in together)
+            yield b"".join(written(*each) for each in together)
     if submission.format == "jsonl":
         yield BatchEnd(count=len(names), failed=failed).model_dump_json().encode() + b"\n"
 

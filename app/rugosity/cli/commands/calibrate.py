@@ -8,8 +8,7 @@ from rugosity.cli import flags
 from rugosity.cli.backends import backend
 from rugosity.cli.files import gather
 from rugosity.cli.terminal import say, wants_json
-from rugosity.library.inputs import model_source
-from rugosity.library.interface import parsed_for
+from rugosity.library.inputs import model_source, parsed_for
 from rugosity.operations.defects.calibration import CALIBRATE, CalibrationOptions
 from rugosity.options.inputs import Decode
 

@@ -13,8 +13,7 @@ from rugosity.cli.files import gather, require_free, write_file
 from rugosity.cli.terminal import finish, say, show_table, wants_json, with_progress
 from rugosity.core.errors import InputError, RugosityError
 from rugosity.library.folders import location
-from rugosity.library.inputs import model_source
-from rugosity.library.interface import parsed_for
+from rugosity.library.inputs import model_source, parsed_for
 from rugosity.operations.defects.downloads import table_header, table_rows
 from rugosity.operations.defects.options import DefectRequest
 from rugosity.operations.defects.results import DefectResult

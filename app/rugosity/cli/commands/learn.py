@@ -10,7 +10,7 @@ from rugosity.cli.backends import backend
 from rugosity.cli.files import gather, require_free, write_file
 from rugosity.cli.terminal import say, show_table, wants_json
 from rugosity.library.folders import location
-from rugosity.library.interface import parsed_for
+from rugosity.library.inputs import parsed_for
 from rugosity.operations.defects.learning import LEARN, LearningOptions
 from rugosity.options.inputs import Decode
 

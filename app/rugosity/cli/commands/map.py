@@ -10,7 +10,7 @@ from rugosity.cli.backends import backend
 from rugosity.cli.files import require_free, write_file
 from rugosity.cli.terminal import say
 from rugosity.core.errors import InputError
-from rugosity.library.interface import parsed_for
+from rugosity.library.inputs import parsed_for
 from rugosity.operations.maps.options import MapOptions
 from rugosity.operations.maps.run import MAPS
 from rugosity.options.inputs import Decode
