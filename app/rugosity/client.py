@@ -226,19 +226,23 @@ class Client(Interface):
             return zipped(files)
         if source.is_folder:
             raise no_image_in_folder()
-        if source.size > _SENT_WITHOUT_ASKING and part == "image":
+        size = source.size
+        if size > _SENT_WITHOUT_ASKING and part == "image":
             format_of(source.read(SIGNATURE_BYTES))
-        self._require_room(source.size)
+        self._require_room(size)
         return source.read()
 
     def _send(self, method: str, route: str, **content: Any) -> httpx.Response:
+        request = self._http.build_request(method, route, **content)
+        if int(request.headers.get("content-length", 0)) <= 2 * _BUNDLE_BYTES:
+            request.read()  # It then goes in one write, and not in several for each part.
         give_up = None
         pause = 0.1
         crashed = False
         while True:
             asked = 0.0
             try:
-                response = self._http.request(method, route, **content)
+                response = self._http.send(request)
             except httpx.RequestError as fault:
                 error: RugosityError = UnavailableError(
                     f"Cannot reach {self._http.base_url.netloc.decode()}: {fault!r}."

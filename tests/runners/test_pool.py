@@ -1,7 +1,6 @@
 import os
 import signal
 from functools import partial
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -159,7 +158,7 @@ def test_workers_outlive_their_fork_server_until_there_is_another(pool):
 
 
 def test_on_macos_each_worker_is_a_new_interpreter(monkeypatch):
-    monkeypatch.setattr("rugosity.runners.memory.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr("rugosity.runners.starter.CAN_FORK", False)
     pool = Pool(2, 5, 2, jobs.__name__)
     pool.start()
     try:

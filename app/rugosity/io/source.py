@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -55,11 +56,12 @@ class Source:
         """In bytes. A folder has none of its own."""
         if isinstance(self.content, Span):
             return self.content.size
-        if isinstance(self.content, tuple) or self.is_folder:
-            return 0
         if isinstance(self.content, Path):
-            with self.open() as file:
-                return os.fstat(file.fileno()).st_size
+            try:
+                status = self.content.stat()
+            except OSError as error:
+                raise self._unreadable(error) from None
+            return 0 if stat.S_ISDIR(status.st_mode) else status.st_size
         return self.held_bytes
 
     def open(self) -> IO[bytes]:

@@ -7,9 +7,9 @@ import socket
 import threading
 from contextlib import suppress
 
+from rugosity.numerics.forks import CAN_FORK
 from rugosity.runners.channel import Channel
 from rugosity.runners.launch import LOST, Child, StartError, follow_parent
-from rugosity.runners.memory import can_fork
 from rugosity.runners.process import WorkerProcess
 from rugosity.runners.worker import work
 
@@ -27,13 +27,13 @@ class Starter:
 
     def fork_from_here(self) -> None:
         """Make the first fork server a copy of this process, unless a thread might hold a lock in it."""
-        if can_fork() and threading.active_count() == 1:
+        if CAN_FORK and threading.active_count() == 1:
             self._first = Child(_fork_on_request, self._preload, copy=True)
 
     def start_worker(self) -> WorkerProcess:
         """Raises StartError."""
         try:
-            if not can_fork():
+            if not CAN_FORK:
                 child = self._when_ready(Child(work, self._preload))
                 return WorkerProcess(child.pid, child.channel, child)
             with self._forking:
