@@ -7,10 +7,12 @@ from typing import Any, ClassVar, TypeAlias
 
 from rugosity.core.arrays import Floats
 from rugosity.core.model import Options
-from rugosity.core.patch import Patch
+from rugosity.core.patch import Patch, Patches
 from rugosity.core.undefined import Undefined
 
 Values: TypeAlias = Mapping[str, float | Undefined]
+# One region's outputs, in the order asked.
+Row: TypeAlias = list[float | Undefined]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,20 @@ class Measure(Options):
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
         """At least the named outputs, each a finite number or the reason why there is none."""
 
+    def compute_many(self, patches: Patches, outputs: Sequence[str]) -> list[Row]:
+        """A row for each patch. Override it to take many small regions through a kernel in one call."""
+        rows: list[Row] = []
+        for patch in patches:
+            try:
+                values = self.compute(patch, outputs)
+            except Undefined as reason:
+                rows.append([reason.with_traceback(None)] * len(outputs))
+                continue
+            # Adding zero turns −0.0 into 0.0.
+            named = map(values.__getitem__, outputs)
+            rows.append([value if isinstance(value, Undefined) else float(value) + 0.0 for value in named])
+        return rows
+
     def cost(self, pixels: int) -> float:
         """About the seconds that `compute` takes on one core for a texture of this many pixels."""
         return 30e-6 + self.seconds_per_pixel * pixels
@@ -95,6 +111,7 @@ class Measure(Options):
     def slide(self, patch: Patch, output: str, window: int, stride: int) -> Floats:
         """One output for each square window that fits in an uncropped patch; NaN where it has no value.
 
-        Cell (i, j) is the window whose top left pixel is (i·stride, j·stride).
+        Cell (i, j) is the window whose top left pixel is (i·stride, j·stride). The patch may be a band of
+        `patch.base`, and bands run on threads, so take bins and tolerances from `base`.
         """
         raise NotImplementedError

@@ -56,10 +56,9 @@ class Box(Reply):
     @classmethod
     def of(cls, slices: Sequence[slice]) -> Self:
         """From slices of (y, x) or (z, y, x)."""
-        *deep, rows, columns = slices
-        z, depth = (deep[0].start, deep[0].stop - deep[0].start) if deep else (None, None)
-        width, height = columns.stop - columns.start, rows.stop - rows.start
-        return cls(x=columns.start, y=rows.start, width=width, height=height, z=z, depth=depth)
+        deep, y, x = slices[0], slices[-2].start, slices[-1].start
+        z, depth = (deep.start, deep.stop - deep.start) if len(slices) == 3 else (None, None)
+        return cls(x=x, y=y, width=slices[-1].stop - x, height=slices[-2].stop - y, z=z, depth=depth)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """The pixels that a measure sees."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
@@ -80,17 +80,37 @@ class Patch:
         self.warnings.append((code, detail))
 
 
+class Patches(Sequence[Patch]):
+    """Regions that go through a measure together. All are planes, or all are volumes."""
+
+    def __init__(self, patches: Iterable[Patch]) -> None:
+        self.built = dict(enumerate(patches))
+        """By index. A subclass may build a patch only when it is asked for."""
+        self.counts = [patch.count for patch in self.built.values()]
+        self.shared: dict[Hashable, Any] = self.built[0].shared if len(self.counts) == 1 else {}
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, index: int) -> Patch:  # type: ignore[override]
+        return self.built[index]
+
+    def __iter__(self) -> Iterator[Patch]:
+        return map(self.__getitem__, range(len(self.counts)))
+
+
+_Holder = TypeVar("_Holder", Patch, Patches)
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
 def once_per_patch(
-    function: Callable[Concatenate[Patch, _Arguments], _Result],
-) -> Callable[Concatenate[Patch, _Arguments], _Result]:
-    """Keep a result with its patch, so that the measures of one request share it."""
+    function: Callable[Concatenate[_Holder, _Arguments], _Result],
+) -> Callable[Concatenate[_Holder, _Arguments], _Result]:
+    """Keep a result with its patch or patches, so that the measures of one request share it."""
 
     @wraps(function)
-    def remembered(patch: Patch, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+    def remembered(patch: _Holder, /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         key = (function, args, *kwargs.items()) if args or kwargs else function
         if key not in (shared := patch.shared):
             shared[key] = function(patch, *args, **kwargs)

@@ -3,6 +3,7 @@
 `scipy.ndimage.find_objects` gives no pixel counts, needs small positive labels, and is slower on a volume.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -14,7 +15,7 @@ from rugosity.numerics.bands import bands
 
 # Of (y, x) or (z, y, x), each with a start and a stop.
 Slices: TypeAlias = tuple[slice, ...]
-_BAND_PIXELS = 1 << 20
+_BAND_PIXELS, _LISTED_AT_ONCE = 1 << 20, 4096
 # In a label image 0 is the outside, so this stands for a label that the caller knows as 0.
 ZERO_LABEL = -(2**63)
 
@@ -29,6 +30,13 @@ class Extents(NamedTuple):
 
     def box(self, row: int) -> Slices:
         return tuple(map(slice, self.start[row].tolist(), self.stop[row].tolist()))
+
+    def boxes(self) -> Iterator[Slices]:
+        for first in range(0, len(self.label), _LISTED_AT_ONCE):
+            starts, stops = (
+                edge[first : first + _LISTED_AT_ONCE].T.tolist() for edge in (self.start, self.stop)
+            )
+            yield from zip(*(map(slice, *edges) for edges in zip(starts, stops, strict=True)), strict=True)
 
     def merged(self) -> "Extents":
         """One row for each label, in rising order."""
@@ -51,7 +59,7 @@ class Labels:
         return label_extents(self.image)
 
     def name(self, row: int) -> str:
-        label = int(self.extents.label[row])
+        label = self.extents.label.item(row)
         return str(0 if label == ZERO_LABEL else label)
 
     def inside(self, row: int, box: Slices) -> Mask:

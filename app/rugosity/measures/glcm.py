@@ -1,7 +1,7 @@
 """Features of the gray level co-occurrence matrix."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from pydantic import Field
 
@@ -18,10 +18,16 @@ from rugosity.measures._texture.cooccurrence import (
     MAXIMUM,
     SUM_ENTROPY,
     SUMS,
-    matrix_features,
+    cooccurrence_features,
     triangle_size,
 )
-from rugosity.measures._texture.gray_levels import Direction, MatrixMeasure, matrix_steps
+from rugosity.measures._texture.gray_levels import (
+    Direction,
+    GrayLevels,
+    MatrixMeasure,
+    by_direction,
+    matrix_steps,
+)
 from rugosity.measures._texture.lattice import lattice_bytes
 from rugosity.measures._texture.sliding_cooccurrence import sliding_feature
 from rugosity.numerics.windows import cell_counts
@@ -120,22 +126,27 @@ class Glcm(MatrixMeasure):
         return self.cost(3 * voxels)
 
     def memory(self, area: int, inside: int) -> int:
-        """Two matrices may be alive at once. Pairs are listed instead where that takes less."""
+        """Each of two cores may hold a matrix and its cells. Pairs are listed instead where that takes less."""
         pairs = area * matrix_steps(self.direction, 3).shape[1]
-        return lattice_bytes(area, self.distance) + 8 * min(triangle_size(self.most_levels), 4 * pairs)
+        return lattice_bytes(area, self.distance) + 16 * min(triangle_size(self.most_levels), 4 * pairs)
 
-    def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        lattice, levels, dimensions, parts = self.gray_levels(patch, self.distance)
-        offsets = lattice.offsets(matrix_steps(self.direction, dimensions) * self.distance)
-        means = self.averaged(matrix_features(lattice.line, part.chunks, offsets, levels) for part in parts)
-        if math.isnan(means["contrast"]):
+    @property
+    def longest_step(self) -> int:
+        return self.distance
+
+    def matrix_features(self, gray: GrayLevels) -> Floats:
+        steps = matrix_steps(self.direction, gray.dimensions, self.distance)
+        return by_direction(cooccurrence_features, gray.lattice, steps, self.cost(gray.lattice.line.size))
+
+    def explained(self, values: dict[str, float]) -> Values:
+        if math.isnan(values["contrast"]):
             raise Undefined(
                 "too_small", "No pair of pixels at this direction and distance is inside the region."
             )
-        if not math.isnan(means["correlation"]):
-            return means
+        if not math.isnan(values["correlation"]):
+            return values
         flat = Undefined("flat", "Every pair of pixels has the same gray level.")
-        return {**means, "correlation": flat, "information_correlation_1": flat}
+        return {**values, "correlation": flat, "information_correlation_1": flat}
 
     def slide_cost(self, height: int, width: int, output: str, window: int, stride: int) -> float:
         down, across = cell_counts(height, width, window, window, stride)
@@ -149,7 +160,7 @@ class Glcm(MatrixMeasure):
         gray, width = self.gray_levels(patch), patch.pixels.shape[-1]
         if patch.pixels.ndim == 3 and self.aggregation == "2d":
             raise Undefined("not_applicable", "A map of a volume needs an aggregation of 3d or 2.5d.")
-        matrices = matrix_steps(self.direction, gray.dimensions) * self.distance
+        matrices = matrix_steps(self.direction, gray.dimensions, self.distance)
         seconds = self.slide_cost(patch.pixels.size // width, width, output, window, stride)
         feature, parts = list(_FEATURES).index(output), _FEATURES[output][1]
-        return sliding_feature(gray, matrices, feature, parts, window, stride, seconds)
+        return sliding_feature(gray.lattice, matrices, feature, parts, window, stride, seconds)

@@ -1,20 +1,28 @@
 """Features of the gray level distance zone matrix."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats, Mask
-from rugosity.core.measure import Output, Values
-from rugosity.core.patch import Patch
-from rugosity.measures._texture.gray_levels import MatrixMeasure, Part
-from rugosity.measures._texture.lattice import LANES, Lattice, hops_past_chunk, lattice_bytes, lay_out
-from rugosity.measures._texture.size_matrix import bounded_matrix, size_outputs
-from rugosity.measures._texture.zones import ZONE_BYTES_PER_PIXEL, Zones, find_zones, least_distances
+from rugosity.core.measure import Output
+from rugosity.core.patch import Patch, Patches
+from rugosity.measures._texture.gray_levels import GrayLevels, MatrixMeasure
+from rugosity.measures._texture.lattice import LANES, hops_past_chunk, lattice_bytes, lay_out
+from rugosity.measures._texture.size_matrix import (
+    FEATURE_COUNT,
+    bounded_matrix,
+    describe,
+    record,
+    size_outputs,
+)
+from rugosity.measures._texture.zones import ZONE_BYTES_PER_PIXEL, find_zones, least_distances
 from rugosity.numerics.jit import kernel
+from rugosity.numerics.patches import make_patch
 from rugosity.numerics.simd import load, store
 from rugosity.numerics.simd_unsigned import at_most
+from rugosity.numerics.tally import ZERO
 
 _OUTPUTS = size_outputs(
     """small_distance_emphasis 0GBI  large_distance_emphasis MB4I
@@ -57,27 +65,23 @@ class Gldzm(MatrixMeasure):
         matrix = 20 * (self.most_levels + 1) * (math.isqrt(area) // 2 + 2)
         return lattice_bytes(area, 1) + (ZONE_BYTES_PER_PIXEL + 6) * area + matrix
 
-    def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        (lattice, levels, dimensions, parts), found = find_zones(
-            patch, self.level_bins(patch), self.aggregation
-        )
-        if patch.base.outline is None:
-            distances = _distances(lattice, dimensions)
-        else:
-            outline = lay_out(_inside_blocks(patch.base.outline, patch.scale))
-            box = [
-                slice(start, start + side)
-                for start, side in zip(patch.origin, patch.pixels.shape, strict=True)
-            ]
-            distances = np.zeros(lattice.line.size, np.uint16)
-            lattice.box(distances)[:] = outline.box(_distances(outline, dimensions))[(slice(None), *box)[-3:]]
+    def matrix_features(self, gray: GrayLevels) -> Floats:
+        lattice, zones = gray.lattice, find_zones(gray)
+        distances = _distances(*lattice, gray.dimensions)
+        for region, patch in gray.patches.built.items():
+            if patch.base.outline is not None:
+                lattice.box(distances, region)[:] = _within_outline(
+                    patch, patch.base.outline, gray.dimensions
+                )
+        return _features(*lattice, distances, zones.levels, zones.firsts, zones.bounds)
 
-        def features(part: Part, zones: Zones) -> Floats:
-            least = least_distances(lattice.line, part.chunks, distances, zones.firsts)
-            matrix = bounded_matrix(levels, int(least.max()), part.pixels)
-            return matrix.features_of(zones.levels, least, part.pixels)
 
-        return self.averaged(map(features, parts, found))
+def _within_outline(patch: Patch, outline: Mask, dimensions: int) -> Array:
+    """The distances in a patch's box, measured in the region as it was before `keep`."""
+    inside = _inside_blocks(outline, patch.scale)
+    lattice = lay_out(Patches([make_patch(inside.view(np.uint8), inside, crop=False)]), np.ones((1, 4)))
+    box = [slice(start, start + side) for start, side in zip(patch.origin, patch.pixels.shape, strict=True)]
+    return lattice.box(_distances(*lattice, dimensions), 0)[(slice(None), *box)[-3:]]
 
 
 def _inside_blocks(outline: Mask, scale: int) -> Array:
@@ -88,27 +92,45 @@ def _inside_blocks(outline: Mask, scale: int) -> Array:
     return np.asarray(blocks.all(axis=tuple(range(1, blocks.ndim, 2))))
 
 
-def _distances(lattice: Lattice, dimensions: int) -> Array:
-    return _sweep(lattice.line, lattice.chunks, lattice.strides, dimensions)
+@kernel
+def _features(
+    line: Array, chunks: Array, parts: Array, distances: Array, levels: Array, firsts: Array, bounds: Array
+) -> Floats:
+    features = np.empty((parts.size, 1, FEATURE_COUNT))
+    for index in range(parts.size):
+        part, own = parts[index], slice(bounds[index], bounds[index + 1])
+        least, deepest = (
+            least_distances(line, chunks[part["first"] : part["last"]], distances, firsts[own]),
+            0,
+        )
+        for run in range(least.size):
+            deepest = max(deepest, least[run])
+        matrix = bounded_matrix(part["levels"], deepest, part["pixels"])
+        describe(matrix, record(matrix, levels[own], least), part["pixels"], features[index, 0])
+    return features
 
 
 @kernel
-def _sweep(line: Array, chunks: Array, strides: tuple[int, int, int], dimensions: int) -> Array:
+def _distances(line: Array, all_chunks: Array, parts: Array, dimensions: int) -> Array:
     """City-block distances take one sweep each way along each axis.
 
     Each writes to the other array, because reading part of what was just written stalls the processor.
     """
     distances, before = np.zeros(line.size, np.uint16), np.zeros(line.size, np.uint16)
-    for start in chunks:
-        store(distances, start, at_most(load(line, start, LANES), 1) * _FAR)
-    for axis in range(3 - dimensions, 3):
-        for way in (1, -1):
-            step = way * strides[axis]
-            hops = hops_past_chunk(step)
-            distances, before = before, distances
-            for start in chunks[::way]:
-                least = load(before, start, LANES)
-                for hop in range(1, hops):
-                    least = at_most(least, load(before, start - hop * step, LANES) + hop)
-                store(distances, start, at_most(least, load(distances, start - hops * step, LANES) + hops))
+    for part in parts:
+        chunks = all_chunks[part["first"] : part["last"]]
+        for start in chunks:
+            store(distances, start, at_most(load(line, start, LANES), 1) * _FAR)
+        for axis in range(3 - dimensions, 3):
+            for way in (1, -1):
+                step = way * (part["slab"], part["pitch"], ZERO + 1)[axis]
+                hops = hops_past_chunk(step)
+                distances, before = before, distances
+                for start in chunks[::way]:
+                    least = load(before, start, LANES)
+                    for hop in range(1, hops):
+                        least = at_most(least, load(before, start - hop * step, LANES) + hop)
+                    store(
+                        distances, start, at_most(least, load(distances, start - hops * step, LANES) + hops)
+                    )
     return distances

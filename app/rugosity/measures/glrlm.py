@@ -1,15 +1,33 @@
 """Features of the gray level run length matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats
-from rugosity.core.measure import Output, Values
-from rugosity.core.patch import Patch
-from rugosity.measures._texture.gray_levels import Direction, MatrixMeasure, Part, matrix_steps
-from rugosity.measures._texture.lattice import CHUNKS_PER_BATCH, LANES, hops_past_chunk, lattice_bytes
-from rugosity.measures._texture.size_matrix import list_item, open_matrices, size_outputs
+from rugosity.core.measure import Output
+from rugosity.measures._texture.gray_levels import (
+    Direction,
+    GrayLevels,
+    MatrixMeasure,
+    by_direction,
+    matrix_steps,
+)
+from rugosity.measures._texture.lattice import (
+    CHUNKS_PER_BATCH,
+    LANES,
+    hops_past_chunk,
+    lattice_bytes,
+    offsets_of,
+)
+from rugosity.measures._texture.size_matrix import (
+    FEATURE_COUNT,
+    SizeMatrix,
+    describe,
+    list_item,
+    open_matrix,
+    size_outputs,
+)
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.simd import Lanes, any_set, load, store
 from rugosity.numerics.simd_unsigned import at_most, widened
@@ -56,48 +74,48 @@ class Glrlm(MatrixMeasure):
         return self.cost(3 * voxels)
 
     def memory(self, area: int, inside: int) -> int:
-        return lattice_bytes(area, 1) + 4 * area + 7 * inside + 13 * min(1 << 18, 1024 * self.most_levels)
+        return lattice_bytes(area, 1) + 8 * area + 7 * inside + 13 * min(1 << 18, 1024 * self.most_levels)
 
-    def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        lattice, levels, dimensions, parts = self.gray_levels(patch)
-        offsets = lattice.offsets(matrix_steps(self.direction, dimensions))
-        lengths = np.empty(lattice.line.size, np.uint32)
-
-        def features(part: Part) -> Floats:
-            pixels = part.pixels * offsets.shape[1]
-            matrices = open_matrices(levels, pixels, len(offsets))
-            return matrices.features(
-                _count_runs(lattice.line, part.chunks, offsets, lengths, *matrices), pixels
-            )
-
-        return self.averaged(map(features, parts))
+    def matrix_features(self, gray: GrayLevels) -> Floats:
+        steps = matrix_steps(self.direction, gray.dimensions)
+        return by_direction(_features, gray.lattice, steps, self.cost(gray.lattice.line.size))
 
 
 @kernel
-def _count_runs(
-    line: Array, chunks: Array, offsets: Array, lengths: Array, tables: Array, listed: Array, levels: int
-) -> int:
+def _features(line: Array, all_chunks: Array, parts: Array, steps: Array) -> Floats:
+    features, lengths = np.empty((parts.size, len(steps), FEATURE_COUNT)), np.empty(line.size, np.uint32)
+    for index in range(parts.size):
+        part = parts[index]
+        chunks, pixels = all_chunks[part["first"] : part["last"]], part["pixels"] * steps.shape[1]
+        for which in range(len(steps)):
+            matrix = open_matrix(part["levels"], pixels)
+            used = _count_runs(line, chunks, offsets_of(part, steps[which]), lengths, matrix)
+            describe(matrix, used, pixels, features[index, which])
+    return features
+
+
+@kernel(inline=True)
+def _count_runs(line: Array, chunks: Array, offsets: Array, lengths: Array, matrix: SizeMatrix) -> int:
     """Each pixel reports the length of its run if that ends there, and otherwise 0, so nothing branches."""
-    codes, used, largest = np.empty(BATCH, np.uint32), ZERO, tables.shape[2] // (levels + 1) - 1
-    for matrix in range(len(offsets)):
-        for step in offsets[matrix]:
-            hops = hops_past_chunk(step)
-            for first in range(0, chunks.size, CHUNKS_PER_BATCH):
-                batch = chunks[first : first + CHUNKS_PER_BATCH]
-                for index in range(batch.size):
-                    start = batch[index]
-                    here = load(line, start, LANES)
-                    so_far = _lengths_so_far(line, start, step, hops, lengths)
-                    store(lengths, start, so_far)
-                    ended = so_far * widened(at_most(here ^ load(line, start + step, LANES), 1), np.uint32)
-                    store(codes, index * LANES, ended * (levels + 1) + widened(here, np.uint32))
-                    if any_set(ended - at_most(ended, largest)):
-                        for lane in range(LANES):
-                            size, level = lengths[start + lane], line[start + lane]
-                            if size > largest and level != line[start + lane + step]:
-                                used = list_item(listed, used, matrix, size, level, levels)
-                                codes[index * LANES + lane] = 0
-                tally(codes[: batch.size * LANES], tables[matrix])
+    codes, used, largest = np.empty(BATCH, np.uint32), ZERO, matrix.largest
+    for step in offsets:
+        hops = hops_past_chunk(step)
+        for first in range(0, chunks.size, CHUNKS_PER_BATCH):
+            batch = chunks[first : first + CHUNKS_PER_BATCH]
+            for index in range(batch.size):
+                start = batch[index]
+                here = load(line, start, LANES)
+                so_far = _lengths_so_far(line, start, step, hops, lengths)
+                store(lengths, start, so_far)
+                ended = so_far * widened(at_most(here ^ load(line, start + step, LANES), 1), np.uint32)
+                store(codes, index * LANES, ended * (matrix.levels + 1) + widened(here, np.uint32))
+                if any_set(ended - at_most(ended, largest)):
+                    for lane in range(LANES):
+                        size, level = lengths[start + lane], line[start + lane]
+                        if size > largest and level != line[start + lane + step]:
+                            used = list_item(matrix, used, size, level)
+                            codes[index * LANES + lane] = 0
+            tally(codes[: batch.size * LANES], matrix.tables)
     return used
 
 

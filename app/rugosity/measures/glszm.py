@@ -1,13 +1,16 @@
 """Features of the gray level size zone matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from rugosity.core.measure import Output, Values
-from rugosity.core.patch import Patch
-from rugosity.measures._texture.gray_levels import MatrixMeasure
+import numpy as np
+
+from rugosity.core.arrays import Array, Floats
+from rugosity.core.measure import Output
+from rugosity.measures._texture.gray_levels import GrayLevels, MatrixMeasure
 from rugosity.measures._texture.lattice import lattice_bytes
-from rugosity.measures._texture.size_matrix import open_matrices, size_outputs
+from rugosity.measures._texture.size_matrix import FEATURE_COUNT, describe, open_matrix, record, size_outputs
 from rugosity.measures._texture.zones import ZONE_BYTES_PER_PIXEL, find_zones
+from rugosity.numerics.jit import kernel
 
 _OUTPUTS = size_outputs(
     """small_zone_emphasis 5QRC  large_zone_emphasis 48P8
@@ -45,9 +48,16 @@ class Glszm(MatrixMeasure):
     def memory(self, area: int, inside: int) -> int:
         return lattice_bytes(area, 1) + ZONE_BYTES_PER_PIXEL * area
 
-    def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        gray, found = find_zones(patch, self.level_bins(patch), self.aggregation)
-        return self.averaged(
-            open_matrices(gray.total, part.pixels).features_of(zones.levels, zones.sizes, part.pixels)
-            for part, zones in zip(gray.parts, found, strict=True)
-        )
+    def matrix_features(self, gray: GrayLevels) -> Floats:
+        zones = find_zones(gray)
+        return _features(gray.lattice.parts, zones.levels, zones.sizes, zones.bounds)
+
+
+@kernel
+def _features(parts: Array, levels: Array, sizes: Array, bounds: Array) -> Floats:
+    features = np.empty((parts.size, 1, FEATURE_COUNT))
+    for index in range(parts.size):
+        part, own = parts[index], slice(bounds[index], bounds[index + 1])
+        matrix = open_matrix(part["levels"], part["pixels"])
+        describe(matrix, record(matrix, levels[own], sizes[own]), part["pixels"], features[index, 0])
+    return features

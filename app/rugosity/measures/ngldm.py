@@ -1,20 +1,25 @@
 """Features of the neighboring gray level dependence matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from pydantic import Field
 
 from rugosity.core.arrays import Array, Floats
-from rugosity.core.measure import Output, Values
-from rugosity.core.patch import Patch
-from rugosity.measures._texture.gray_levels import MAX_LEVELS, MatrixMeasure, NeighborDistance, Part
-from rugosity.measures._texture.lattice import CHUNKS_PER_BATCH, LANES, lattice_bytes, neighbor_steps
-from rugosity.measures._texture.size_matrix import bounded_matrix, size_outputs
+from rugosity.core.measure import Output
+from rugosity.measures._texture.gray_levels import MAX_LEVELS, GrayLevels, MatrixMeasure, NeighborDistance
+from rugosity.measures._texture.lattice import (
+    CHUNKS_PER_BATCH,
+    LANES,
+    lattice_bytes,
+    neighbor_steps,
+    offsets_of,
+)
+from rugosity.measures._texture.size_matrix import FEATURE_COUNT, bounded_matrix, describe, size_outputs
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.simd import load, store
 from rugosity.numerics.simd_unsigned import at_most, widened
-from rugosity.numerics.tally import BATCH, tally
+from rugosity.numerics.tally import BATCH, ZERO, tally
 
 _OUTPUTS = size_outputs(
     """low_dependence_emphasis SODN  high_dependence_emphasis IMOQ
@@ -66,19 +71,27 @@ class Ngldm(MatrixMeasure):
         cells = (min((2 * self.distance + 1) ** 3, inside) + 1) * (self.most_levels + 1)
         return lattice_bytes(area, self.distance) + 16 * cells + 40 * min(cells, inside)
 
-    def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        lattice, levels, dimensions, parts = self.gray_levels(patch, self.distance)
-        offsets = lattice.offsets(neighbor_steps(dimensions, self.distance))
+    @property
+    def longest_step(self) -> int:
+        return self.distance
 
-        def features(part: Part) -> Floats:
-            matrix = bounded_matrix(levels, min(offsets.size + 1, part.pixels + 1), part.pixels)
-            _count(lattice.line, part.chunks, offsets, self.tolerance, levels, matrix.tables[0])
-            return matrix.features(0, part.pixels)
-
-        return self.averaged(map(features, parts))
+    def matrix_features(self, gray: GrayLevels) -> Floats:
+        return _features(*gray.lattice, neighbor_steps(gray.dimensions, self.distance), self.tolerance)
 
 
 @kernel
+def _features(line: Array, all_chunks: Array, parts: Array, steps: Array, tolerance: int) -> Floats:
+    features = np.empty((parts.size, 1, FEATURE_COUNT))
+    for index in range(parts.size):
+        part = parts[index]
+        chunks, levels, pixels = all_chunks[part["first"] : part["last"]], part["levels"], part["pixels"]
+        matrix = bounded_matrix(levels, min(len(steps), pixels) + 1, pixels)
+        _count(line, chunks, offsets_of(part, steps), tolerance, levels, matrix.tables)
+        describe(matrix, ZERO, pixels, features[index, 0])
+    return features
+
+
+@kernel(inline=True)
 def _count(line: Array, chunks: Array, offsets: Array, tolerance: int, levels: int, tables: Array) -> None:
     codes = np.empty(BATCH, np.uint32)
     for first in range(0, chunks.size, CHUNKS_PER_BATCH):

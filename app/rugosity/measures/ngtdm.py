@@ -1,16 +1,21 @@
 """Features of the neighborhood gray tone difference matrix."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats
 from rugosity.core.measure import Output, Values
-from rugosity.core.patch import Patch
 from rugosity.core.undefined import Undefined
-from rugosity.measures._texture.gray_levels import MatrixMeasure, NeighborDistance
-from rugosity.measures._texture.lattice import CHUNKS_PER_BATCH, LANES, lattice_bytes, neighbor_steps
+from rugosity.measures._texture.gray_levels import GrayLevels, MatrixMeasure, NeighborDistance
+from rugosity.measures._texture.lattice import (
+    CHUNKS_PER_BATCH,
+    LANES,
+    lattice_bytes,
+    neighbor_steps,
+    offsets_of,
+)
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.simd import load, store
 from rugosity.numerics.simd_unsigned import at_most, widened
@@ -62,38 +67,48 @@ class Ngtdm(MatrixMeasure):
     def memory(self, area: int, inside: int) -> int:
         return lattice_bytes(area, self.distance)
 
-    def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
-        lattice, levels, dimensions, parts = self.gray_levels(patch, self.distance)
-        offsets = lattice.offsets(neighbor_steps(dimensions, self.distance))
-        means = self.averaged(_features(lattice.line, part.chunks, offsets, levels) for part in parts)
-        if math.isnan(means["coarseness"]):
+    @property
+    def longest_step(self) -> int:
+        return self.distance
+
+    def matrix_features(self, gray: GrayLevels) -> Floats:
+        return _features(*gray.lattice, neighbor_steps(gray.dimensions, self.distance))
+
+    def explained(self, values: dict[str, float]) -> Values:
+        if math.isnan(values["coarseness"]):
             raise Undefined("too_small", "No pixel has a neighbor inside the region.")
-        if math.isnan(means["busyness"]):
+        if math.isnan(values["busyness"]):
             reason = Undefined("degenerate", "Every gray level has the same product of level and share.")
-            return {**means, "busyness": reason}
-        return means
+            return {**values, "busyness": reason}
+        return values
 
 
 @kernel
-def _features(line: Array, chunks: Array, offsets: Array, levels: int) -> Floats:
-    """One row, with NaN for no value."""
-    sums, features = _sum_differences(line, chunks, offsets, levels), np.full((1, 5), np.nan)
-    found, kinds = np.empty(levels, np.int64), 0
-    for level in range(1, levels + 1):
-        if sums[level, 0]:
-            found[kinds], kinds = level, kinds + 1
-    if kinds:
-        coarseness, contrast, change, imbalance, complexity, strength = _describe(found[:kinds], sums)
-        busyness = change / imbalance if imbalance else (np.nan if kinds > 1 else 0.0)
-        for index, value in enumerate((coarseness, contrast, busyness, complexity, strength)):
-            features[0, index] = value
+def _features(line: Array, all_chunks: Array, parts: Array, steps: Array) -> Floats:
+    features, entries = np.full((parts.size, 1, 5), np.nan), np.ones(2 * BATCH)
+    for index in range(parts.size):
+        part = parts[index]
+        chunks, levels = all_chunks[part["first"] : part["last"]], part["levels"]
+        sums = _sum_differences(line, chunks, offsets_of(part, steps), levels, entries)
+        found, kinds = np.empty(levels, np.int64), 0
+        for level in range(1, levels + 1):
+            if sums[level, 0]:
+                found[kinds], kinds = level, kinds + 1
+        if kinds:
+            coarseness, contrast, change, imbalance, complexity, strength = _describe(found[:kinds], sums)
+            busyness = change / imbalance if imbalance else (np.nan if kinds > 1 else 0.0)
+            for output, value in enumerate((coarseness, contrast, busyness, complexity, strength)):
+                features[index, 0, output] = value
     return features
 
 
 @kernel(inline=True)
-def _sum_differences(line: Array, chunks: Array, offsets: Array, levels: int) -> Floats:
-    """For each level: its pixels that have a neighbor, and the sum of their differences."""
-    copies, entries = np.zeros((_COPIES, levels + 1, 2)), np.ones(2 * BATCH)
+def _sum_differences(line: Array, chunks: Array, offsets: Array, levels: int, entries: Floats) -> Floats:
+    """For each level: its pixels that have a neighbor, and the sum of their differences.
+
+    `entries` is room for a batch, with 1 in every other place.
+    """
+    copies = np.zeros((_COPIES, levels + 1, 2))
     counted, excesses, counts = (
         np.empty(BATCH, np.int32),
         np.empty(BATCH, np.int32),

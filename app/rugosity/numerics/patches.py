@@ -12,7 +12,7 @@ from rugosity.numerics.jit import kernel
 from rugosity.numerics.statistics import statistics
 
 # Between these magnitudes, fourth powers and their sums neither overflow nor vanish.
-_LARGEST, _SMALLEST = 1e60, 1e-60
+_LARGEST, SMALLEST = 1e60, 1e-60
 _LARGEST_INTEGER = 2.0**53
 _RUN = 1 << 12
 
@@ -126,8 +126,8 @@ def _normalize(patch: Patch) -> None:
     """Store the pixels in their narrowest form, with an offset or a gain if that needs one."""
     pixels = patch.pixels
     if patch.floating:
-        patch.integer = _all_integer(pixels.reshape(-1))
-        if not patch.integer and (pixels.dtype == np.float32 or _all_single(pixels.reshape(-1))):
+        patch.integer = all_integer(pixels.reshape(-1))
+        if not patch.integer and (pixels.dtype == np.float32 or all_single(pixels.reshape(-1))):
             patch.pixels = pixels.astype(np.float32, copy=False)  # Its range lies within the magnitudes.
             return
         spread = statistics(patch)  # Most measures need it too, and will find it done.
@@ -144,7 +144,7 @@ def _normalize(patch: Patch) -> None:
     if patch.integer and high - low <= 0xFFFF:
         narrow = _shifted(pixels, low, np.dtype(np.uint8 if high - low <= 0xFF else np.uint16))
         patch.pixels, patch.offset = _cleared(narrow, patch.mask) if low else narrow, float(low)
-    elif magnitude < _SMALLEST:
+    elif magnitude < SMALLEST:
         patch.gain = 2.0 ** min(-math.frexp(magnitude)[1], 960)  # A power of two, so nothing is rounded.
         patch.pixels = pixels * patch.gain
     else:
@@ -187,7 +187,7 @@ def _survey_mask(mask: Array) -> tuple[int, int, int, int, int]:
 
 
 @kernel
-def _all_integer(values: Array) -> bool:
+def all_integer(values: Array) -> bool:
     for start in range(0, values.size, _RUN):
         run, other = values[start : start + _RUN], False
         for index in range(run.size):
@@ -198,7 +198,7 @@ def _all_integer(values: Array) -> bool:
 
 
 @kernel
-def _all_single(values: Array) -> bool:
+def all_single(values: Array) -> bool:
     """Whether float32 holds every value exactly. An overflow in luma leaves infinity, which does not pass."""
     for start in range(0, values.size, _RUN):
         run, other = values[start : start + _RUN], False

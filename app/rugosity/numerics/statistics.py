@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats, Mask
-from rugosity.core.patch import Patch, once_per_patch
+from rugosity.core.patch import Patch
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.simd import converted, larger, load, smaller, store
 
@@ -32,19 +32,29 @@ class Statistics(NamedTuple):
         return math.sqrt(self.variance)
 
 
-@once_per_patch
 def statistics(patch: Patch) -> Statistics:
-    pixels, mask, count = patch.pixels.reshape(-1), patch.mask.reshape(-1), patch.count
-    if patch.floating:
-        low, high, mean, variance = _float_statistics(pixels, mask, count)
-        return Statistics(low, high, low, 0.0) if low == high else Statistics(low, high, mean, variance)
-    low, high, total, squares = _integer_sums(pixels, mask)
+    spread: Statistics | None = patch.shared.get(Statistics)
+    if spread is None:
+        pixels, mask, count = patch.pixels.reshape(-1), patch.mask.reshape(-1), patch.count
+        if patch.floating:
+            spread = of_floats(*float_moments(pixels, mask, count))
+        else:
+            spread = of_integers(*integer_sums(pixels, mask), count)
+        patch.shared[Statistics] = spread
+    return spread
+
+
+def of_floats(low: float, high: float, mean: float, variance: float) -> Statistics:
+    return Statistics(low, high, low, 0.0) if low == high else Statistics(low, high, mean, variance)
+
+
+def of_integers(low: int, high: int, total: int, squares: int, count: int) -> Statistics:
     variance = (count * squares - total * total) / (count * count)
     return Statistics(float(low), float(high), total / count, variance, total, squares)
 
 
 @kernel
-def _integer_sums(pixels: Array, mask: Mask) -> tuple[int, int, int, int]:
+def integer_sums(pixels: Array, mask: Mask) -> tuple[int, int, int, int]:
     """Outside pixels are zero, so only the minimum needs the mask."""
     form = pixels.dtype.type
     top = form(np.iinfo(pixels.dtype).max)
@@ -70,11 +80,11 @@ def _integer_sums(pixels: Array, mask: Mask) -> tuple[int, int, int, int]:
         else:
             for index in range(run.size):
                 low, high = min(low, run[index]), max(high, run[index])
-    return int(low), int(high), int(total), int(squares)
+    return int(np.int64(low)), int(np.int64(high)), int(total), int(squares)
 
 
 @kernel
-def _float_statistics(pixels: Array, mask: Mask, count: int) -> tuple[float, float, float, float]:
+def float_moments(pixels: Array, mask: Mask, count: int) -> tuple[float, float, float, float]:
     """One pass. Each run is summed about a pixel of its own, so a large mean costs the variance no digits.
 
     The runs' means and squared deviations are then pooled.

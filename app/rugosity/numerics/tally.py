@@ -13,9 +13,11 @@ BATCH = 2048
 # For a counter that a kernel passes on: numba would compile the callee a second time for a literal 0.
 ZERO = cast("int", np.int64(0))
 _LARGEST_COPIED = 1 << 13
+_SORTED_BY_INSERTION = 48
 _N_LOG2_N = np.array([n * math.log2(n or 1) for n in range(1024)])
 
 
+@kernel
 def copies(size: int, codes: int) -> int:
     """Of a table for this many codes below `size`: four where that pays, otherwise one."""
     return 4 if size <= _LARGEST_COPIED and 8 * size <= codes else 1
@@ -49,6 +51,37 @@ def add_copies(tables: Array) -> Array:
         for code in range(counts.size):
             counts[code] += more[code]
     return counts
+
+
+@kernel
+def sort_codes(codes: Array) -> None:
+    """In place. numba's own sort takes seconds to compile, and several times as long to run."""
+    if codes.size <= _SORTED_BY_INSERTION:
+        for index in range(1, codes.size):
+            code, place = codes[index], index
+            while place and codes[place - 1] > code:
+                codes[place] = codes[place - 1]
+                place -= 1
+            codes[place] = code
+        return
+    varying, places = 0, np.empty(256, np.int64)
+    for code in codes:
+        varying |= code ^ codes[0]
+    source, target, moved = codes, np.empty(codes.size, np.int64), False
+    for shift in range(0, 64, 8):
+        if varying >> shift & 255:
+            places[:] = 0
+            for code in source:
+                places[code >> shift & 255] += 1
+            before = 0
+            for digit in range(256):
+                before, places[digit] = before + places[digit], before
+            for code in source:
+                target[np.uint64(places[code >> shift & 255])] = code
+                places[code >> shift & 255] += 1
+            source, target, moved = target, source, not moved
+    for index in range(codes.size if moved else 0):
+        codes[index] = source[index]
 
 
 @kernel

@@ -50,6 +50,20 @@ def on_threads(tasks: Sequence[Callable[[], _Result]], seconds: float) -> list[_
     return [results[number] for number in range(len(tasks))]
 
 
+def in_turns(tasks: Sequence[Callable[[], _Result]], seconds: Sequence[float], threads: int) -> list[_Result]:
+    """Each task's result, the longest started first. One that uses threads itself still has all the cores."""
+    results: dict[int, _Result] = {}
+    cores, numbers = usable_cores(), iter(sorted(range(len(tasks)), key=seconds.__getitem__, reverse=True))
+
+    def work(part: int, parts: int) -> None:
+        with thread_limit(cores):
+            for number in numbers:
+                results[number] = tasks[number]()
+
+    _side_by_side(work, min(len(tasks), threads))
+    return [results[number] for number in range(len(tasks))]
+
+
 def _threads_for(seconds: float) -> int:
     return min(usable_cores(), int(seconds / _SECONDS_PER_THREAD))
 

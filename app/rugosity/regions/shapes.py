@@ -20,18 +20,28 @@ from rugosity.io.polygons import Outline
 # How many regions, then the sides of each as (y, x) or (z, y, x), then its inside pixels.
 RegionSize: TypeAlias = tuple[int, ...]
 _MOST_COUNTED_CELLS, _MOST_SURVEYED_CELLS = 100_000, 2_000_000
+_CELL_PIXELS = 1 << 14
 _Position = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 
 
 class Cut(NamedTuple):
     id: str
-    box: Box
+    slices: Slices
     mask: Mask | None
     """Of the box's size. None when neither the frame nor the region has a mask."""
     outlined: bool = False
     """The region has a shape of its own."""
     segment: str | None = None
     """For a grid's cell, the segment that it lies in."""
+
+    @property
+    def box(self) -> Box:
+        return Box.of(self.slices)
+
+    @property
+    def size(self) -> int:
+        """The pixels in its box."""
+        return math.prod(_sides(self.slices)) if self.mask is None else self.mask.size
 
 
 class _Canvas(NamedTuple):
@@ -49,7 +59,7 @@ class _Canvas(NamedTuple):
         inside = self.inside(box)
         if own is not None:
             inside = own if inside is None else inside & own
-        return Cut(name, Box.of(box), inside, own is not None)
+        return Cut(name, box, inside, own is not None)
 
     def inside(self, box: Slices) -> Mask | None:
         if self.mask is not None:
@@ -304,15 +314,22 @@ class LabelRegions(_Region):
 
     def sizes(self, name: str, canvas: _Canvas) -> list[RegionSize]:
         found = self._labels(canvas).extents
-        tally = Counter(zip(*(found.stop - found.start).T.tolist(), found.pixels.tolist(), strict=True))
-        return [(count, *size) for size, count in tally.items()]
+        sizes = np.column_stack([found.stop - found.start, found.pixels])
+        small = sizes[:, :-1].prod(axis=1) <= _CELL_PIXELS
+        rows = [(1, *size) for size in sizes[~small].tolist()]
+        if len(cells := sizes[small]):
+            # Costing one takes longer than measuring it, so those of like sides stand as their mean.
+            kinds = np.log2(cells[:, :-1]).astype(np.int64) @ (1 << 4 * np.arange(len(canvas.shape)))
+            for kind in np.unique(kinds).tolist():
+                alike = cells[kinds == kind]
+                rows.append((len(alike), *np.ceil(alike.mean(axis=0)).astype(np.int64).tolist()))
+        return rows
 
     def cuts(self, name: str, canvas: _Canvas) -> Iterator[Cut]:
         labels = self._labels(canvas)
         prefix = f"{self.id}_" if self.id else ""
-        for row in range(len(labels.extents.label)):
-            box = labels.extents.box(row)
-            yield Cut(prefix + labels.name(row), Box.of(box), labels.inside(row, box), True)
+        for row, box in enumerate(labels.extents.boxes()):
+            yield Cut(prefix + labels.name(row), box, labels.inside(row, box), True)
 
     def _labels(self, canvas: _Canvas) -> Parts:
         if canvas.labels is None:

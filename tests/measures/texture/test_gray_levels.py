@@ -18,8 +18,8 @@ def assert_exact(image, mask=None, scale=1, **bins):
     expected, total = twin.gray_levels(
         image, np.ones(image.shape, bool) if mask is None else mask, **bins, scale=scale
     )
-    assert gray.total == total
-    assert np.array_equal(gray.lattice.box(gray.lattice.line)[0], expected)
+    assert gray.lattice.parts[0]["levels"] == total
+    assert np.array_equal(gray.lattice.box(gray.lattice.line, 0)[0], expected)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -43,13 +43,13 @@ def test_single_precision_is_exact_up_to_its_limit(span, levels):
     values = np.arange(span + 1)[None]
     gray = Glcm(levels=levels).gray_levels(make_patch(values))
     assert np.array_equal(
-        gray.lattice.box(gray.lattice.line)[0], np.minimum(values * levels // span + 1, levels)
+        gray.lattice.box(gray.lattice.line, 0)[0], np.minimum(values * levels // span + 1, levels)
     )
 
 
 def test_families_share_the_levels():
     patch = make_patch(np.eye(4))
-    assert Glcm().gray_levels(patch) is Glszm().gray_levels(patch)
+    assert Glcm().gray_levels(patch).lattice is Glszm().gray_levels(patch).lattice
 
 
 @pytest.mark.parametrize(("contrast", "codes"), [(0.9, ["one_gray_level"]), (0, []), (25.5, [])])
@@ -79,4 +79,4 @@ def test_every_byte_gets_its_exact_level():
         for levels in range(2, span + 2):
             expected = np.minimum(above * levels // span, levels - 1) + 1
             lattice = Glcm(levels=levels).gray_levels(patch).lattice
-            assert np.array_equal(lattice.box(lattice.line)[0, 0], expected)
+            assert np.array_equal(lattice.box(lattice.line, 0)[0, 0], expected)

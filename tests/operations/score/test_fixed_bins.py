@@ -39,7 +39,7 @@ def warnings(image, measure, **options):
 
 def levels(values, scale=1, **bins):
     lattice = Glcm(**bins).gray_levels(coarse_grain(make_patch(values), scale)).lattice
-    return lattice.box(lattice.line)[0]
+    return lattice.box(lattice.line, 0)[0]
 
 
 @pytest.mark.parametrize("first", [0, 30, -100, 1000, 70_000])

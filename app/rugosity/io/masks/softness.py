@@ -9,6 +9,7 @@ from rugosity.numerics.bands import bands
 
 _BAND_PIXELS = 1 << 18
 _SAMPLE_PIXELS, _LEAST_FRAMES = 1 << 23, 8
+_STRIPS, _STRIP_ROWS, _TELLING_STEPS = 8, 24, 2000
 # Nested classes also rise step by step, so a few small numbers are classes however they lie.
 _FEW_LEVELS = 7
 # Of the steps between neighbors, the share that the next step continues. It is near 0 for labels, about a
@@ -27,7 +28,10 @@ def is_soft(marks: Marks) -> bool:
     if high - low <= _FEW_LEVELS:
         return False
     frames = _sample(values.reshape(marks.frames, -1, values.shape[1]))
-    steps, continued, steepest = _steps(frames.reshape(-1, values.shape[1]))
+    lines = frames.reshape(-1, values.shape[1])
+    if _is_plainly_hard(lines, high - low):
+        return False
+    steps, continued, steepest = _steps(lines)
     gentle = steepest <= (high - low) / 2
     # Anatomy has thin, winding layers, which pass for ringing. That comes only from pictures drawn bright.
     if marks.volume or (marks.frames > 1 and not (128 <= high <= 0xFF or high == 0xFFFF)):
@@ -69,6 +73,16 @@ def _sample(frames: Array) -> Array:
     peaks = frames.max(axis=(1, 2))
     busy = np.flatnonzero(peaks > frames.min(axis=(1, 2)))
     return np.asarray(frames[np.union1d(busy[:: len(busy) // most + 1], peaks.argmax())])
+
+
+def _is_plainly_hard(lines: Array, span: int) -> bool:
+    """Whether strips of a large mask settle it. A full pass adds a fifth to measuring its cells."""
+    if len(lines) < 4 * _STRIPS * _STRIP_ROWS:
+        return False
+    tops = (2 * np.arange(_STRIPS) + 1) * len(lines) // (2 * _STRIPS)
+    steps, continued, steepest = np.array([_steps(lines[top : top + _STRIP_ROWS]) for top in tops]).T
+    enough = (steps > 0).all() and steps.sum() >= _TELLING_STEPS
+    return bool(enough and continued.sum() <= _RINGING / 2 * steps.sum() and steepest.max() > span / 2)
 
 
 def _steps(values: Array) -> tuple[int, int, float]:

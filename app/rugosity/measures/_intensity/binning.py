@@ -1,17 +1,26 @@
 """The parameters of every measure that puts pixel values in bins."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from rugosity.core.arrays import Floats
 from rugosity.core.measure import Measure
-from rugosity.core.patch import Patch, once_per_patch
-from rugosity.measures._intensity.hot_pixels import has_hot_pixels
+from rugosity.core.patch import Patch, Patches, once_per_patch
+from rugosity.measures._intensity.hot_pixels import has_hot_pixels, with_far_pixels
 from rugosity.numerics.bins import Bins, bins_of_width, bins_over, equal_bins
+from rugosity.numerics.small_patches import JoinedPatches
 from rugosity.numerics.statistics import statistics
 
 _Value = Annotated[float, Field(ge=-1e60, le=1e60)]
+_Warnings: TypeAlias = list[tuple[str, str]]
+# The number of bins, their width, their origin and their range.
+Binning: TypeAlias = tuple[
+    int, float | None, float | Literal["multiple"] | None, tuple[float, float] | str | None
+]
 
 
 class BinnedMeasure(Measure):
@@ -67,21 +76,55 @@ class BinnedMeasure(Measure):
         """Whether the patch's least or greatest value has a say in every cell of `slide`."""
         return not isinstance(self.bin_range, tuple)
 
+    @property
+    def binning(self) -> Binning:
+        """The engine has put numbers in place of `image`."""
+        return self.bin_total, self.bin_width, self.bin_origin, self.bin_range
+
     def chosen_bins(self, patch: Patch) -> Bins:
-        """Warns of bins that hide the region's contrast. The engine has put numbers in place of `image`."""
-        bins, warnings = _choose_bins(patch, self.bin_total, self.bin_width, self.bin_origin, self.bin_range)
+        """Warns of bins that hide the region's contrast."""
+        bins, warnings = _choose_bins(patch, self.binning)
         patch.warnings += warnings
+        return bins
+
+    def bins_of_each(self, patches: Patches) -> Floats:
+        """As `chosen_bins`, with a row for each patch."""
+        bins, warned = bins_of_each(patches, self.binning)
+        for index, warnings in warned.items():
+            patches[index].warnings += warnings
         return bins
 
 
 @once_per_patch
-def _choose_bins(
-    patch: Patch,
-    total: int,
-    width: float | None,
-    origin: float | Literal["multiple"] | None,
-    span: tuple[float, float] | str | None,
-) -> tuple[Bins, list[tuple[str, str]]]:
+def bins_of_each(patches: Patches, binning: Binning) -> tuple[Floats, dict[int, _Warnings]]:
+    table, warned = np.empty((len(patches), len(Bins._fields))), {}
+    left: Sequence[int] = range(len(patches))
+    if isinstance(patches, JoinedPatches) and binning[1] is None:
+        left = _fill_plain(patches, binning, table)
+    for index in left:
+        table[index], warnings = _choose_bins(patches[index], binning)
+        if warnings:
+            warned[index] = warnings
+    return table, warned
+
+
+def _fill_plain(patches: JoinedPatches, binning: Binning, table: Floats) -> Sequence[int]:
+    """A number of bins for all at once. Returns the regions that may deserve a warning."""
+    (low, high, _, _), (total, _, _, span) = patches.spreads, binning
+    if not isinstance(span, tuple):
+        table[:], table[:, 0], table[:, 2] = total, low, np.where(high > low, high - low, 1)
+        return with_far_pixels(patches.spreads, patches.counts)
+    if span[0] == span[1]:
+        return range(len(patches))
+    table[:] = bins = bins_over(patches[0], total, *span)
+    return np.flatnonzero(
+        (low < span[0]) | (high > span[1]) | (bins.places(low) == bins.places(high))
+    ).tolist()
+
+
+@once_per_patch
+def _choose_bins(patch: Patch, binning: Binning) -> tuple[Bins, _Warnings]:
+    total, width, origin, span = binning
     base, spread = patch.base, statistics(patch.base)
     warnings = []
     if width is not None:
@@ -110,7 +153,8 @@ def _choose_bins(
                 "out with the keep step, or fix the bins with bin_range.",
             )
         )
-    if spread.variance and bins.of(spread.minimum * patch.area) == bins.of(spread.maximum * patch.area):
+    fixed, area = width is not None or span is not None, patch.area
+    if fixed and spread.variance and bins.of(spread.minimum * area) == bins.of(spread.maximum * area):
         warnings.append(
             (
                 "one_gray_level",

@@ -1,11 +1,14 @@
 """The few pixels, hot or dead, that lie so far from the rest that they would empty a scale's bins."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from rugosity.core.arrays import Array
+from rugosity.core.arrays import Array, Floats, Mask
 from rugosity.core.patch import Patch, once_per_patch
 from rugosity.measures._intensity.histograms import bin_counts
 from rugosity.numerics.bins import equal_bins
+from rugosity.numerics.jit import kernel
 from rugosity.numerics.statistics import statistics
 
 # The empty stretch of values before a hot pixel, in ranges of the other pixels.
@@ -17,23 +20,17 @@ _ROUGH_BINS = 64
 _SORTED_AT_ONCE = 1 << 16
 
 
-@once_per_patch
 def usual_range(patch: Patch) -> tuple[float, float]:
     """The least and greatest stored number, without any hot pixels."""
-    spread = statistics(patch)
-    # A hundredth at each end, or in a small region as many as a 3×3 filter makes of one.
-    most = max(patch.count // 100, min(patch.count // 32, 9), 1)
-    if patch.count < _FEWEST_PIXELS or not _may_have_some(patch, most):
-        return spread.minimum, spread.maximum
-    values = _both_ends(patch, most + 1)
-    lows, highs = values[most::-1].astype(np.float64), values[-most - 1 :].astype(np.float64)
-    return -_before_gap(-lows, -highs[0]), _before_gap(highs, lows[0])
+    return _without_hot_pixels(patch) if _has_far_pixels(patch) else statistics(patch)[:2]
 
 
 def has_hot_pixels(patch: Patch) -> bool:
     """Marks on a flat ground are all that there is to measure, so they are none."""
-    spread, (low, high) = statistics(patch), usual_range(patch)
-    return low < high and (low, high) != (spread.minimum, spread.maximum)
+    if not _has_far_pixels(patch):
+        return False
+    low, high = _without_hot_pixels(patch)
+    return low < high and (low, high) != statistics(patch)[:2]
 
 
 def warn_of_stretched_deviation(patch: Patch) -> None:
@@ -50,15 +47,53 @@ def warn_of_stretched_deviation(patch: Patch) -> None:
             )
 
 
-def _may_have_some(patch: Patch, most: int) -> bool:
-    """Two necessary conditions, which spare nearly every image the sort."""
-    spread = statistics(patch)
-    farthest = max(spread.maximum - spread.mean, spread.mean - spread.minimum)
-    if not spread.variance or spread.variance > farthest**2 * (0.25 / _GAP**2 + 2 * most / patch.count):
-        return False
+def with_far_pixels(spreads: Floats, counts: Sequence[int]) -> list[int]:
+    """The regions that may have hot pixels."""
+    return np.flatnonzero(_are_far(np.ascontiguousarray(spreads), np.array(counts))).tolist()
+
+
+def warm_up() -> None:
+    with_far_pixels(np.zeros((4, 2)), [1, 1])
+
+
+def _has_far_pixels(patch: Patch) -> bool:
+    low, high, mean, variance, _, _ = statistics(patch)
+    return _is_far(low, high, mean, variance, patch.count)
+
+
+@kernel
+def _are_far(spreads: Floats, counts: Array) -> Mask:
+    far = np.empty(counts.size, np.bool_)
+    for index in range(counts.size):
+        low, high, mean, variance = spreads[:, index]
+        far[index] = _is_far(low, high, mean, variance, counts[index])
+    return far
+
+
+@kernel
+def _is_far(low: float, high: float, mean: float, variance: float, count: int) -> bool:
+    """A necessary condition for hot pixels, which costs no pass over the region."""
+    bound = max(high - mean, mean - low) ** 2 * (0.25 / _GAP**2 + 2 * _most_hot(count) / count)
+    return count >= _FEWEST_PIXELS and low < high and variance <= bound
+
+
+@kernel
+def _most_hot(count: int) -> int:
+    """A hundredth at each end, or in a small region as many as a 3×3 filter makes of one."""
+    return max(count // 100, min(count // 32, 9), 1)
+
+
+@once_per_patch
+def _without_hot_pixels(patch: Patch) -> tuple[float, float]:
+    most = _most_hot(patch.count)
+    # A second necessary condition spares nearly every image the sort.
     totals = bin_counts(patch, equal_bins(patch, _ROUGH_BINS)).cumsum()
     first, last = totals.searchsorted([most + 1, patch.count - most])
-    return bool(last - first <= _ROUGH_BINS / (_GAP + 1) + 1)
+    if last - first > _ROUGH_BINS / (_GAP + 1) + 1:
+        return statistics(patch)[:2]
+    values = _both_ends(patch, most + 1)
+    lows, highs = values[most::-1].astype(np.float64), values[-most - 1 :].astype(np.float64)
+    return -_before_gap(-lows, -highs[0]), _before_gap(highs, lows[0])
 
 
 def _both_ends(patch: Patch, count: int) -> Array:

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats
-from rugosity.measures._texture.lattice import CHUNKS_PER_BATCH, LANES
+from rugosity.measures._texture.lattice import CHUNKS_PER_BATCH, LANES, offsets_of
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.simd import larger, load, store
 from rugosity.numerics.simd_unsigned import at_most, widened
@@ -22,6 +22,7 @@ from rugosity.numerics.tally import (
     entropy_from_sum,
     n_log2_n,
     occupied_cells,
+    sort_codes,
     tally,
 )
 
@@ -32,68 +33,55 @@ DIFFERENCES, INVERSES, DIFFERENCE_ENTROPY, SUMS, SUM_ENTROPY, CELLS, LEVELS, MAX
 _EVERYTHING = cast("int", np.int64(255))
 # Below this, mutual information is rounding noise, which a square root would raise to the eighth digit.
 _NO_INFORMATION = 1e-13
-_NO_CODES = np.zeros(0, np.int64)
 _FEATURE_COUNT = 25
 _NO_FEATURES = (math.nan,) * _FEATURE_COUNT
-# Triangles up to this size are held for all directions at once, which spares a small region many calls.
-_HELD_TOGETHER = 1 << 12
 
 
-def matrix_features(line: Array, chunks: Array, offsets: Array, levels: int) -> Floats:
-    """A row of features for each row of offsets; NaN where there is no value."""
-    size, room = triangle_size(levels), chunks.size * LANES * offsets.shape[1]
-    features = np.empty((len(offsets), _FEATURE_COUNT))
-    if size <= 4 * room + 1024:
-        together = len(offsets) if size <= _HELD_TOGETHER else 1
-        for first in range(0, len(offsets), together):
-            tables = np.zeros((together, copies(size, room), size), np.uint32)
-            _count_pairs(line, chunks, offsets[first:], tables, _NO_CODES)
-            _describe_matrices(tables, _NO_CODES, levels, features[first:])
-    else:
-        # A matrix far larger than the image is mostly empty, so its pairs are listed and sorted instead.
-        tables, listed = np.zeros((1, 1, 0), np.uint32), np.empty(room, np.int64)
-        for first in range(len(offsets)):
-            _count_pairs(line, chunks, offsets[first:], tables, listed)
-            listed.sort()
-            _describe_matrices(tables, listed, levels, features[first:])
-    return features
-
-
+@kernel
 def triangle_size(levels: int) -> int:
     return (levels + 1) * (levels + 2) // 2
 
 
 @kernel
+def cooccurrence_features(line: Array, all_chunks: Array, parts: Array, steps: Array) -> Floats:
+    """By part, matrix and feature; NaN where there is no value."""
+    features = np.empty((parts.size, len(steps), _FEATURE_COUNT))
+    for index in range(parts.size):
+        part = parts[index]
+        chunks = all_chunks[part["first"] : part["last"]]
+        size, room = triangle_size(part["levels"]), chunks.size * LANES * steps.shape[1]
+        # A matrix far larger than the region is mostly empty, so its pairs are listed and sorted instead.
+        size, listed = (size, 0) if size <= 4 * room + 1024 else (0, room)
+        tables, codes = np.empty((copies(size, room), size), np.uint32), np.empty(listed, np.int64)
+        for matrix in range(len(steps)):
+            tables.fill(0)
+            _count_pairs(line, chunks, offsets_of(part, steps[matrix]), tables, codes)
+            sort_codes(codes)
+            for output, value in enumerate(_describe_matrix(tables, codes, part["levels"])):
+                features[index, matrix, output] = value
+    return features
+
+
+@kernel(inline=True)
 def _count_pairs(line: Array, chunks: Array, offsets: Array, tables: Array, listed: Array) -> None:
-    """Count each matrix's pairs in its tables, or else list them.
+    """Count the pairs in the tables, or else list them.
 
     A pair's code is its place in the triangle. One with an outside pixel has a lower level of 0.
     """
     codes, used = np.empty(BATCH, np.uint32), 0
-    for matrix in range(len(tables)):
-        for offset in offsets[matrix]:
-            for first in range(0, chunks.size, CHUNKS_PER_BATCH):
-                batch = chunks[first : first + CHUNKS_PER_BATCH]
-                for index in range(batch.size):
-                    here, there = load(line, batch[index], LANES), load(line, batch[index] + offset, LANES)
-                    low, high = (
-                        widened(at_most(here, there), np.uint32),
-                        widened(larger(here, there), np.uint32),
-                    )
-                    store(codes, index * LANES, high * (high + 1) // 2 + low)
-                if listed.size:
-                    for x in range(batch.size * LANES):
-                        listed[used + x] = codes[x]
-                    used += batch.size * LANES
-                else:
-                    tally(codes[: batch.size * LANES], tables[matrix])
-
-
-@kernel
-def _describe_matrices(tables: Array, listed: Array, levels: int, features: Floats) -> None:
-    for matrix in range(len(tables)):
-        for index, value in enumerate(_describe_matrix(tables[matrix], listed, levels)):
-            features[matrix, index] = value
+    for offset in offsets:
+        for first in range(0, chunks.size, CHUNKS_PER_BATCH):
+            batch = chunks[first : first + CHUNKS_PER_BATCH]
+            for index in range(batch.size):
+                here, there = load(line, batch[index], LANES), load(line, batch[index] + offset, LANES)
+                low, high = widened(at_most(here, there), np.uint32), widened(larger(here, there), np.uint32)
+                store(codes, index * LANES, high * (high + 1) // 2 + low)
+            if listed.size:
+                for x in range(batch.size * LANES):
+                    listed[used + x] = codes[x]
+                used += batch.size * LANES
+            else:
+                tally(codes[: batch.size * LANES], tables)
 
 
 @kernel(inline=True)

@@ -1,23 +1,27 @@
 """The gray levels, directions and aggregations that IBSI's texture matrices are built on."""
 
-from collections.abc import Iterable
-from functools import cache
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from rugosity.core.arrays import Array, Floats, frozen
-from rugosity.core.patch import Patch, once_per_patch
+from rugosity.core.measure import Row, Values
+from rugosity.core.patch import Patch, Patches, once_per_patch
 from rugosity.core.undefined import Undefined
-from rugosity.measures._intensity.binning import BinnedMeasure
+from rugosity.measures._intensity.binning import BinnedMeasure, Binning, bins_of_each
 from rugosity.measures._references import IBSI
 from rugosity.measures._texture.lattice import Lattice, lay_out, neighbor_steps
-from rugosity.numerics.bins import Bins, bin_numbers
+from rugosity.numerics.bins import Bins
 from rugosity.numerics.jit import kernel
+from rugosity.numerics.threads import on_threads
 
 MAX_LEVELS = 4096
 _DEFAULT_LEVELS = 32
+_SECONDS_WORTH_SHARING = 0.01
 
 _STEPS = {"horizontal": (0, 0, 1), "vertical": (0, 1, 0), "diagonal": (0, 1, 1), "antidiagonal": (0, 1, -1)}
 Aggregation: TypeAlias = Literal["3d", "2.5d", "2d"]
@@ -35,28 +39,12 @@ NeighborDistance = Annotated[
 
 
 @cache
-def matrix_steps(direction: Direction, dimensions: int) -> Array:
+def matrix_steps(direction: Direction, dimensions: int, distance: int = 1) -> Array:
     """For each matrix to build, the (z, y, x) steps that it counts."""
-    if direction in _STEPS:
-        return frozen(np.array([[_STEPS[direction]]], np.int64))
-    steps = np.split(neighbor_steps(dimensions), 2)[1]
-    return steps[None] if direction == "merged" else steps[:, None]
-
-
-class Part(NamedTuple):
-    """Pixels that have matrices of their own: the region, or one of its slices."""
-
-    chunks: Array
-    pixels: int
-
-
-class GrayLevels(NamedTuple):
-    lattice: Lattice
-    """Levels from 1."""
-    total: int
-    dimensions: int
-    """Those in which a pixel has neighbors."""
-    parts: list[Part]
+    steps = (
+        np.array([_STEPS[direction]]) if direction in _STEPS else np.split(neighbor_steps(dimensions), 2)[1]
+    )
+    return frozen(distance * (steps[None] if direction == "merged" else steps[:, None]))
 
 
 class GrayLevelMeasure(BinnedMeasure):
@@ -90,12 +78,22 @@ class GrayLevelMeasure(BinnedMeasure):
     def level_bins(self, patch: Patch) -> Bins:
         bins = self.chosen_bins(patch)
         if bins.total > MAX_LEVELS:
-            raise Undefined(
-                "not_applicable",
-                f"A bin_width of {self.bin_width:g} gives this region over {MAX_LEVELS} gray levels. "
-                "Use a larger bin_width or a nearer bin_origin, or leave out hot pixels with the keep step.",
-            )
+            raise self.too_many_levels()
         return bins
+
+    def too_many_levels(self) -> Undefined:
+        return Undefined(
+            "not_applicable",
+            f"A bin_width of {self.bin_width:g} gives this region over {MAX_LEVELS} gray levels. "
+            "Use a larger bin_width or a nearer bin_origin, or leave out hot pixels with the keep step.",
+        )
+
+
+class GrayLevels(NamedTuple):
+    lattice: Lattice
+    patches: Patches
+    dimensions: int
+    """Those in which a pixel has neighbors."""
 
 
 class MatrixMeasure(GrayLevelMeasure):
@@ -108,39 +106,94 @@ class MatrixMeasure(GrayLevelMeasure):
         "of the entire volume.",
     )
 
+    @abstractmethod
+    def matrix_features(self, gray: GrayLevels) -> Floats:
+        """By part, matrix and output, with NaN for no value."""
+
+    def explained(self, values: dict[str, float]) -> Values:
+        """A region's values, some of which are NaN, with the reasons in their place."""
+        return values
+
+    @property
+    def longest_step(self) -> int:
+        return 1
+
+    def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
+        gray = self.gray_levels(patch, self.longest_step)
+        return self._values(_region_means(self.matrix_features(gray), gray.lattice.parts)[0][0])
+
+    def compute_many(self, patches: Patches, outputs: Sequence[str]) -> list[Row]:
+        bins = self.bins_of_each(patches)
+        if self.bin_width is not None and bins[:, -1].max() > MAX_LEVELS:
+            return super().compute_many(patches, outputs)
+        gray = self._laid_out(patches, self.longest_step)
+        means, lacking = _region_means(self.matrix_features(gray), gray.lattice.parts)
+        rows: list[Row] = means.take(_places(type(self), tuple(outputs)), axis=1).tolist()
+        for region in lacking.tolist():
+            try:
+                rows[region] = list(map(self._values(means[region]).__getitem__, outputs))
+            except Undefined as reason:
+                rows[region] = [reason.with_traceback(None)] * len(outputs)
+        return rows
+
     def gray_levels(self, patch: Patch, distance: int = 1) -> GrayLevels:
-        return gray_levels(patch, self.level_bins(patch), self.aggregation, distance)
+        self.level_bins(patch)  # For its warnings and its refusal.
+        return self._laid_out(Patches([patch]), distance)
 
-    def averaged(self, features: Iterable[Floats]) -> dict[str, float]:
-        """From each part's rows, one a matrix: each feature's mean where it has a value, or else NaN."""
-        rows = list(features)
-        matrices = rows[0] if len(rows) == 1 else np.concatenate(rows)
-        means = matrices[0] if len(matrices) == 1 else _column_means(matrices)
-        return dict(zip(self.outputs(), means.tolist(), strict=False))
+    def _laid_out(self, patches: Patches, distance: int) -> GrayLevels:
+        lattice = _quantize(patches, self.binning, distance)
+        if not lattice.parts[0]["reach_z"]:
+            return GrayLevels(lattice, patches, 2)
+        if self.aggregation == "2d":
+            lattice = _by_slice(patches, self.binning, distance)
+        return GrayLevels(lattice, patches, 3 if self.aggregation == "3d" else 2)
+
+    def _values(self, means: Floats) -> Values:
+        return self.explained(dict(zip(self.outputs(), means.tolist(), strict=False)))
+
+
+def by_direction(features: Callable[..., Floats], lattice: Lattice, steps: Array, seconds: float) -> Floats:
+    """A kernel's features, with the matrices of a large region shared between two cores."""
+    if seconds < _SECONDS_WORTH_SHARING or len(steps) == 1:
+        return features(*lattice, steps)
+    halves = [partial(features, *lattice, half) for half in np.array_split(steps, 2)]
+    return np.concatenate(on_threads(halves, seconds), axis=1)
 
 
 @once_per_patch
-def gray_levels(patch: Patch, bins: Bins, aggregation: Aggregation, distance: int) -> GrayLevels:
-    lattice = _quantize(patch, bins, distance)
-    parts = [Part(lattice.chunks, patch.count)]
-    if aggregation == "2d":
-        slices = zip(lattice.slices(), lattice.box(lattice.line), strict=True)
-        parts = [Part(chunks, int(np.count_nonzero(levels))) for chunks, levels in slices if chunks.size]
-    return GrayLevels(lattice, bins.total, patch.pixels.ndim if aggregation == "3d" else 2, parts)
+def _quantize(patches: Patches, binning: Binning, distance: int) -> Lattice:
+    return lay_out(patches, bins_of_each(patches, binning)[0], distance)
 
 
 @once_per_patch
-def _quantize(patch: Patch, bins: Bins, distance: int) -> Lattice:
-    return lay_out(bin_numbers(patch, bins, np.uint16), distance)
+def _by_slice(patches: Patches, binning: Binning, distance: int) -> Lattice:
+    return _quantize(patches, binning, distance).by_slice()
+
+
+@lru_cache(maxsize=64)
+def _places(family: type[MatrixMeasure], outputs: tuple[str, ...]) -> Array:
+    return np.array(list(map(list(family().outputs()).index, outputs)), np.intp)
 
 
 @kernel
-def _column_means(rows: Floats) -> Floats:
-    means = np.empty(rows.shape[1])
-    for column in range(means.size):
-        total, known = 0.0, 0
-        for value in rows[:, column]:
-            if not np.isnan(value):
-                total, known = total + value, known + 1
-        means[column] = total / known if known else np.nan
-    return means
+def _region_means(features: Floats, parts: Array) -> tuple[Floats, Array]:
+    """Each feature's mean over a region's matrices where it has a value, and the regions that lack one."""
+    regions, outputs = parts[-1]["region"] + 1, features.shape[2]
+    means, known = np.zeros((regions, outputs)), np.zeros((regions, outputs))
+    for index in range(parts.size):
+        region = parts[index]["region"]
+        for matrix in range(features.shape[1]):
+            for output in range(outputs):
+                value = features[index, matrix, output]
+                means[region, output] += 0.0 if np.isnan(value) else value
+                known[region, output] += 0.0 if np.isnan(value) else 1.0
+    lacking, count = np.empty(regions, np.int64), 0
+    for region in range(regions):
+        lacks = False
+        for output in range(outputs):
+            lacks |= not known[region, output]
+            means[region, output] = (
+                means[region, output] / known[region, output] if known[region, output] else np.nan
+            )
+        lacking[count], count = region, count + (1 if lacks else 0)
+    return means, lacking[:count]

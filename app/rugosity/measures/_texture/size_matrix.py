@@ -4,94 +4,88 @@ Each of those families counts items that have a gray level i and a size j, and a
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats
 from rugosity.core.measure import Output
 from rugosity.numerics.jit import kernel
-from rugosity.numerics.tally import BATCH, ZERO, copies, entropy_from_sum, n_log2_n, occupied_cells, tally
+from rugosity.numerics.tally import (
+    BATCH,
+    ZERO,
+    copies,
+    entropy_from_sum,
+    n_log2_n,
+    occupied_cells,
+    sort_codes,
+    tally,
+)
 
-_FEATURE_COUNT = 17
-# A listed code holds the number of its matrix from this bit up.
-_MATRIX_BIT = 56
+FEATURE_COUNT: Final = 17
 
 
-class SizeMatrices(NamedTuple):
+class SizeMatrix(NamedTuple):
     """An item's code is size·(levels + 1) + level. A size or level of 0 stands for no item."""
 
     tables: Array
-    """For each matrix, counts of the codes of small items."""
+    """Counts of the codes of small items."""
     listed: Array
     """Room for the codes of larger items. They are few, since each takes up many pixels."""
     levels: int
-
-    def features(self, used: int, pixels: int) -> Floats:
-        """A row for each matrix, in IBSI's order, with `used` codes in the list."""
-        listed = self.listed[:used]
-        if used > 1:
-            listed.sort()
-        return _describe_all(self.tables, listed, self.levels, pixels)
-
-    def features_of(self, item_levels: Array, sizes: Array, pixels: int) -> Floats:
-        return self.features(_record(item_levels, sizes, *self), pixels)
+    largest: int
+    """The last size in the tables."""
 
 
-def bounded_matrix(levels: int, largest: int, pixels: int) -> SizeMatrices:
+@kernel
+def bounded_matrix(levels: int, largest: int, pixels: int) -> SizeMatrix:
     """For sizes that are known not to pass `largest`."""
-    return _matrices(1, levels, largest, pixels, 0)
-
-
-def open_matrices(levels: int, pixels: int, count: int = 1) -> SizeMatrices:
-    """For sizes that add up to `pixels` in each matrix. Neither its table nor its list outgrows the image."""
-    largest = min(pixels // (4 * levels) + 1, max(60, pixels >> 15), (1 << 16) // (levels + 1) - 1)
-    return _matrices(count, levels, largest, pixels, count * (pixels // (largest + 1)))
-
-
-def _matrices(count: int, levels: int, largest: int, pixels: int, room: int) -> SizeMatrices:
     size = (largest + 1) * (levels + 1)
-    return SizeMatrices(
-        np.zeros((count, copies(size, pixels), size), np.uint32), np.empty(room, np.int64), levels
+    return SizeMatrix(
+        np.zeros((copies(size, pixels), size), np.uint32), np.empty(0, np.int64), levels, largest
     )
 
 
+@kernel
+def open_matrix(levels: int, pixels: int) -> SizeMatrix:
+    """For sizes that add up to `pixels`. Neither its table nor its list outgrows the image."""
+    largest = min(pixels // (4 * levels) + 1, max(60, pixels >> 15), (1 << 16) // (levels + 1) - 1)
+    tables = bounded_matrix(levels, largest, pixels).tables
+    return SizeMatrix(tables, np.empty(pixels // (largest + 1), np.int64), levels, largest)
+
+
 @kernel(inline=True)
-def list_item(listed: Array, used: int, matrix: int, size: int, level: int, levels: int) -> int:
+def list_item(matrix: SizeMatrix, used: int, size: int, level: int) -> int:
     """Add an item that is too large for the tables. Returns the new `used`."""
-    listed[used] = (matrix << _MATRIX_BIT) + np.int64(size) * (levels + 1) + level
+    matrix.listed[used] = np.int64(size) * (matrix.levels + 1) + level
     return used + 1
 
 
 @kernel
-def _record(item_levels: Array, sizes: Array, tables: Array, listed: Array, levels: int) -> int:
-    """Count items by level and size in the first matrix. Returns how many are listed."""
+def record(matrix: SizeMatrix, item_levels: Array, sizes: Array) -> int:
+    """Count items by level and size. Returns how many are listed."""
     codes, used = np.empty(BATCH, np.uint32), ZERO
-    pitch, largest = np.uint32(levels + 1), np.uint32(tables.shape[2] // (levels + 1) - 1)
+    pitch, largest = np.uint32(matrix.levels + 1), np.uint32(matrix.largest)
     for start in range(0, sizes.size, BATCH):
         batch, batch_levels, seen = sizes[start : start + BATCH], item_levels[start:], np.uint32(0)
         for x in range(batch.size):
             size = np.uint32(batch[x] * (batch_levels[x] > 0))
             seen = max(seen, size)
             codes[x] = np.uint32(size * (size <= largest)) * pitch + batch_levels[x]
-        tally(codes[: batch.size], tables[0])
+        tally(codes[: batch.size], matrix.tables)
         for x in range(batch.size if seen > largest else 0):
             if batch[x] > largest and batch_levels[x]:
-                used = list_item(listed, used, ZERO, batch[x], batch_levels[x], levels)
+                used = list_item(matrix, used, batch[x], batch_levels[x])
     return used
 
 
 @kernel
-def _describe_all(tables: Array, listed: Array, levels: int, pixels: int) -> Floats:
-    features, end = np.empty((len(tables), _FEATURE_COUNT)), 0
-    for matrix in range(len(tables)):
-        start = end
-        while end < listed.size and listed[end] >> _MATRIX_BIT == matrix:
-            listed[end] -= matrix << _MATRIX_BIT
-            end += 1
-        for index, value in enumerate(_describe(tables[matrix], listed[start:end], levels, pixels)):
-            features[matrix, index] = value
-    return features
+def describe(matrix: SizeMatrix, used: int, pixels: int, features: Floats) -> None:
+    """Write the features in IBSI's order, with `used` codes in the list."""
+    listed = matrix.listed[:used]
+    sort_codes(listed)
+    for index, value in enumerate(_describe(matrix.tables, listed, matrix.levels, pixels)):
+        features[index] = value
 
 
 @kernel(inline=True)

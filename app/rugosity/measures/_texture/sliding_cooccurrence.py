@@ -15,7 +15,7 @@ from rugosity.measures._texture.cooccurrence import (
     describe,
     triangle_size,
 )
-from rugosity.measures._texture.gray_levels import GrayLevels
+from rugosity.measures._texture.lattice import Lattice
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.tally import n_log2_n
 from rugosity.numerics.threads import in_parts
@@ -36,7 +36,7 @@ class _Counts(NamedTuple):
 
 
 def sliding_feature(
-    gray: GrayLevels,
+    lattice: Lattice,
     matrices: Array,
     feature: int,
     parts: int,
@@ -45,28 +45,29 @@ def sliding_feature(
     seconds: float,
 ) -> Floats:
     """For each square or cube, the mean of a feature over the matrices that give it; NaN where none does."""
-    lattice = gray.lattice
-    sides = (window if lattice.reach[0] else 1, window, window)
-    shape = [(length - side) // stride + 1 for length, side in zip(lattice.shape, sides, strict=True)]
-    corners = [np.arange(cells) * stride * step for cells, step in zip(shape, lattice.strides, strict=True)]
-    starts = lattice.start + np.add.outer(corners[0], corners[1]).reshape(-1)
+    part = dict(zip(lattice.parts.dtype.names or (), lattice.parts[0].item(), strict=True))
+    lengths, strides = (part["depth"], part["height"], part["width"]), (part["slab"], part["pitch"], 1)
+    sides = (window if part["reach_z"] else 1, window, window)
+    shape = [(length - side) // stride + 1 for length, side in zip(lengths, sides, strict=True)]
+    corners = [np.arange(cells) * stride * step for cells, step in zip(shape, strides, strict=True)]
+    starts = part["start"] + np.add.outer(corners[0], corners[1]).reshape(-1)
     totals, known = np.zeros((starts.size, shape[2])), np.zeros((starts.size, shape[2]), np.uint8)
     # For each step: its offset, and the first place and the sides of the box of pixels that it leads from.
-    offsets, firsts = matrices @ lattice.strides, np.maximum(-matrices, 0) @ lattice.strides
+    offsets, firsts = matrices @ strides, np.maximum(-matrices, 0) @ strides
     boxes = np.dstack([offsets, firsts, np.maximum(sides - abs(matrices), 0)])
 
     def work(share: int, shares: int) -> None:
         rows = slice(starts.size * share // shares, starts.size * (share + 1) // shares)
-        triangle = np.zeros(triangle_size(gray.total) if parts & CELLS else 0, np.uint32)
-        spans = _occupied_spans(lattice.line, lattice.strides, starts[rows], sides, stride, shape[2])
+        triangle = np.zeros(triangle_size(part["levels"]) if parts & CELLS else 0, np.uint32)
+        spans = _occupied_spans(lattice.line, strides, starts[rows], sides, stride, shape[2])
         for steps in boxes:
-            where = lattice.line, lattice.strides, starts[rows], spans, stride, steps
-            _slide(*where, gray.total, feature, parts, triangle, totals[rows], known[rows])
+            where = lattice.line, strides, starts[rows], spans, stride, steps
+            _slide(*where, part["levels"], feature, parts, triangle, totals[rows], known[rows])
 
     in_parts(work, seconds)
     with np.errstate(invalid="ignore"):
         totals /= known
-    return totals.reshape(shape if lattice.reach[0] else shape[1:])
+    return totals.reshape(shape if part["reach_z"] else shape[1:])
 
 
 @kernel

@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rugosity.core.arrays import Array
-from rugosity.core.patch import Patch
-from rugosity.measures._texture.gray_levels import Aggregation, GrayLevels, gray_levels
-from rugosity.measures._texture.lattice import LANES
-from rugosity.numerics.bins import Bins
+from rugosity.measures._texture.gray_levels import GrayLevels
+from rugosity.measures._texture.lattice import LANES, Lattice
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.simd import Lanes, count_bits, load, total
 from rugosity.numerics.simd_unsigned import at_most
@@ -25,26 +23,47 @@ class Zones(NamedTuple):
     sizes: Array
     """The zone's pixels, or 0 for a later run."""
     firsts: Array
-    """The first run of the zone."""
+    """The first run of the zone, counted within its part."""
+    bounds: Array
+    """Where each part's entries begin, and where the last one's end."""
 
 
-def find_zones(patch: Patch, bins: Bins, aggregation: Aggregation) -> tuple[GrayLevels, list[Zones]]:
-    """The gray levels, and the zones of each part. They are large, so a patch keeps only the last."""
-    gray = gray_levels(patch, bins, aggregation, 1)
-    if patch.shared.get(GrayLevels) is not gray:
-        patch.shared[GrayLevels] = patch.shared[Zones] = None
-        line, (slab, pitch, _) = gray.lattice.line, gray.lattice.strides
-        runs, behind = np.empty(line.size, np.uint32), slab if gray.dimensions == 3 else 0
-        found = [Zones(*_connect(line, part.chunks, pitch, behind, runs)) for part in gray.parts]
-        patch.shared[GrayLevels], patch.shared[Zones] = gray, found
-    return gray, patch.shared[Zones]
+def find_zones(gray: GrayLevels) -> Zones:
+    """They are large, so only the last are kept."""
+    shared = gray.patches.shared
+    last: tuple[Lattice, int, Zones] | None = shared.get(Zones)
+    if not (last and last[0] is gray.lattice and last[1] == gray.dimensions):
+        last = shared[Zones] = None
+        zones = Zones(*_connect_all(*gray.lattice, gray.dimensions == 3))
+        last = shared[Zones] = gray.lattice, gray.dimensions, zones
+    return last[2]
 
 
 @kernel
-def _connect(line: Array, chunks: Array, pitch: int, slab: int, runs: Array) -> tuple[Array, Array, Array]:
+def _connect_all(line: Array, chunks: Array, parts: Array, across: bool) -> tuple[Array, Array, Array, Array]:
+    bounds = np.zeros(parts.size + 1, np.int64)
+    for index in range(parts.size):
+        count = 1
+        for start in chunks[parts[index]["first"] : parts[index]["last"]]:
+            count += total(_differs(load(line, start, LANES), line, start - 1))
+        bounds[index + 1] = bounds[index] + count
+    levels, sizes = np.zeros(bounds[-1], np.uint16), np.zeros(bounds[-1], np.uint32)
+    parents, runs = np.empty(bounds[-1], np.uint32), np.empty(line.size, np.uint32)
+    for index in range(parts.size):
+        part, own = parts[index], slice(bounds[index], bounds[index + 1])
+        own_chunks, slab = chunks[part["first"] : part["last"]], part["slab"] if across else 0
+        _number_runs(line, own_chunks, runs, levels[own], sizes[own])
+        _connect(line, own_chunks, part["pitch"], slab, runs, sizes[own], parents[own])
+    return levels, sizes, parents, bounds
+
+
+@kernel(inline=True)
+def _connect(
+    line: Array, chunks: Array, pitch: int, slab: int, runs: Array, sizes: Array, parents: Array
+) -> None:
     """A union-find of runs, in which the earlier of two is the parent. A `slab` of 0 keeps slices apart."""
-    levels, sizes = _number_runs(line, chunks, runs)
-    parents = np.arange(0, sizes.size, 1, dtype=np.uint32)
+    for run in range(parents.size):
+        parents[run] = run
     for start in chunks:
         here = load(line, start, LANES)
         inside = needed = at_most(here, 1)
@@ -64,16 +83,11 @@ def _connect(line: Array, chunks: Array, pitch: int, slab: int, runs: Array) -> 
         root = parents[run] = parents[parents[run]]
         size, before, sizes[run] = sizes[run] - before, sizes[run], 0
         sizes[root] += size
-    return levels, sizes, parents
 
 
 @kernel(inline=True)
-def _number_runs(line: Array, chunks: Array, runs: Array) -> tuple[Array, Array]:
+def _number_runs(line: Array, chunks: Array, runs: Array, levels: Array, ends: Array) -> None:
     """Each run's level, and the pixels up to its end. Run 0 is empty."""
-    count = 1
-    for start in chunks:
-        count += total(_differs(load(line, start, LANES), line, start - 1))
-    levels, ends = np.zeros(count, np.uint16), np.zeros(count, np.uint32)
     run = seen = 0
     for start in chunks:
         previous = line[start - 1]
@@ -81,7 +95,6 @@ def _number_runs(line: Array, chunks: Array, runs: Array) -> tuple[Array, Array]
             place = np.uint64(start + lane)
             run, seen, previous = run + (1 if line[place] != previous else 0), seen + 1, line[place]
             runs[place], ends[np.uint64(run)], levels[np.uint64(run)] = run, seen, previous
-    return levels, ends
 
 
 @kernel(inline=True)
@@ -112,7 +125,7 @@ def _root(parents: Array, run: np.uint32) -> np.uint32:
     return root
 
 
-@kernel
+@kernel(inline=True)
 def least_distances(line: Array, chunks: Array, distances: Array, firsts: Array) -> Array:
     """Each zone's least distance, in the place of its size."""
     least, run = np.empty(firsts.size, np.uint32), 0

@@ -10,9 +10,11 @@ from rugosity.core.arrays import Mask
 from rugosity.core.errors import TooManyPixelsError, TooManyRegionsError
 from rugosity.core.limits import Limits
 from rugosity.io.masks.segments import Parts
+from rugosity.numerics.threads import usable_cores
 from rugosity.operations.arrangement import Makeup
 from rugosity.operations.memory import smaller_image
 from rugosity.operations.planes import Plane, Planes
+from rugosity.operations.score.calls import SECONDS_WORTH_THREADS
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.score.plan import Plan
 from rugosity.operations.score.region_patches import is_tightened
@@ -49,6 +51,8 @@ class Estimate:
         )
         self._axes = len(self._shape)
         self._regions, self._seconds, self._working, self._nulls = 0, 0.0, 0, 0
+        self.threads = 1
+        """The calls on one region that may run at once. Each is allowed the memory of the costliest."""
         if options.defects:
             from rugosity.operations.defects.run import defects_cost, defects_memory
 
@@ -96,6 +100,8 @@ class Estimate:
         self._regions += frames * cost.regions
         self._seconds += frames * cost.seconds
         self._working = max(self._working, cost.bytes)
+        if cost.seconds >= SECONDS_WORTH_THREADS * cost.regions:
+            self.threads = min(usable_cores(), len(self._plan.calls))
         self._require_counts(self._regions, cost.largest)
         self._limits.admit(self._seconds, self._faster)
         self._require_memory()
@@ -117,7 +123,11 @@ class Estimate:
         reply = reply_bytes(plan.columns, self._regions) + self._nulls * (
             _BYTES_PER_NULL + 2 * plan.key_bytes // len(plan.columns)
         )
-        self._limits.require_memory(self._held + self._working + reply, lambda: self._leaner(reply))
+        if self.threads > 1:
+            spare = self._limits.job_memory_bytes - self._held - reply
+            self.threads = max(1, min(self.threads, spare // max(1, self._working)))
+        needed = self._held + self.threads * self._working + reply
+        self._limits.require_memory(needed, lambda: self._leaner(reply))
 
     def _leaner(self, reply: int) -> str:
         spare = self._limits.job_memory_bytes - self._held

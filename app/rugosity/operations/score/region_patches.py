@@ -1,6 +1,5 @@
 """A region of a plane or a volume, through its steps, to the patches that the measures see."""
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -8,10 +7,11 @@ from itertools import product
 import numpy as np
 
 from rugosity.core.arrays import Array, Mask
-from rugosity.core.patch import Patch, Surroundings
+from rugosity.core.patch import Patch, Patches, Surroundings
 from rugosity.io.channels import luma_within
 from rugosity.io.image import Window
-from rugosity.operations.features import region_patch
+from rugosity.numerics.color_patches import ColorPatches
+from rugosity.numerics.small_patches import make_patches
 from rugosity.operations.planes import Plane, Planes
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.score.plan import Plan, Version
@@ -39,21 +39,33 @@ class Prepared:
     kept_share: float = 1.0
 
     def patch(self) -> Patch:
-        patch = region_patch(self.pixels, self.inside, self.colors, self.outlined)
-        patch.spacing, patch.outline, patch.surroundings = self.spacing, self.outline, self.surroundings
-        return patch
+        return patches_of([self])[0]
 
-    def slices(self) -> list[Patch]:
+    def slices(self) -> Patches:
         """Those that the region reaches, or an empty one."""
         reached = (
             range(len(self.pixels)) if self.inside is None else np.flatnonzero(self.inside.any(axis=(1, 2)))
         )
-        return [self._slice(int(z)).patch() for z in (reached if len(reached) else [0])]
+        return patches_of([self._slice(int(z)) for z in (reached if len(reached) else [0])])
 
     def _slice(self, z: int) -> "Prepared":
         inside, outline = (None if mask is None else mask[z] for mask in (self.inside, self.outline))
         colors, spacing = [color[z] for color in self.colors], self.spacing and self.spacing[1:]
         return Prepared(self.pixels[z], inside, self.outlined, spacing, colors, outline)
+
+
+def patches_of(regions: Sequence[Prepared]) -> Patches:
+    def finish(index: int, patch: Patch) -> Patch:
+        region = regions[index]
+        patch.spacing, patch.outline, patch.surroundings = region.spacing, region.outline, region.surroundings
+        patch.masked &= region.outlined
+        if region.colors:
+            patch.channels = ColorPatches(region.colors, region.inside)
+        return patch
+
+    patches = make_patches([each.pixels for each in regions], [each.inside for each in regions], finish)
+    # A measure looks for outlines among the patches that are built.
+    return Patches(patches) if any(each.outline is not None for each in regions) else patches
 
 
 @dataclass(slots=True)
@@ -71,18 +83,36 @@ class Cutter:
     def cuts(self, plane: Plane) -> Iterator[Cut]:
         for cut in self.all_cuts(plane):
             if plane.window and plane.valid is not None:
-                valid = plane.valid[plane.held(cut.box.slices)]
+                valid = plane.valid[plane.held(cut.slices)]
                 yield cut._replace(mask=valid if cut.mask is None else cut.mask & valid)
             else:
                 yield cut
 
-    def prepare(self, plane: Plane, cut: Cut, version: Version) -> Prepared:
-        steps, box, inside = self.steps + version.steps, cut.box.slices, cut.mask
-        outlined, own = plane.outlined or cut.outlined, plane.channels.get(version.channel or "")
-        if not (steps or plane.colors or self.plan.reach):  # What follows would add a fifth to a small tile.
-            return Prepared(
-                (plane.pixels if own is None else own)[plane.held(box)], inside, outlined, plane.spacing
+    def prepare_all(self, plane: Plane, cuts: Sequence[Cut], version: Version) -> list[Prepared]:
+        own = plane.channels.get(version.channel or "")
+        rounded_apart = own is None and plane.is_luma and plane.pixels.dtype.kind == "f"
+        if self.steps or version.steps or self.plan.reach or rounded_apart:
+            return [self._through_steps(plane, cut, version) for cut in cuts]
+        pixels = plane.pixels if own is None else own
+        colors = plane.colors if self.plan.uses_color and not version.channel else ()
+        boxes = [cut.slices for cut in cuts]
+        return [
+            Prepared(
+                pixels[box],
+                cut.mask,
+                plane.outlined or cut.outlined,
+                plane.spacing,
+                colors and [color[box] for color in colors],
             )
+            for cut, box in zip(cuts, map(plane.held, boxes) if plane.window else boxes, strict=True)
+        ]
+
+    def prepare(self, plane: Plane, cut: Cut, version: Version) -> Prepared:
+        return self.prepare_all(plane, [cut], version)[0]
+
+    def _through_steps(self, plane: Plane, cut: Cut, version: Version) -> Prepared:
+        steps, box, inside = self.steps + version.steps, cut.slices, cut.mask
+        outlined, own = plane.outlined or cut.outlined, plane.channels.get(version.channel or "")
         if steps and inside is not None and is_tightened(self.shape, steps) and inside.any():
             tight = bounding_box(inside)
             box = tuple(slice(s.start + t.start, s.start + t.stop) for s, t in zip(box, tight, strict=True))
@@ -114,12 +144,16 @@ class Cutter:
             excerpt.kept_share,
         )
 
-    def pixel_count(self, plane: Plane, cut: Cut, version: Version, prepared: Prepared) -> int:
-        """The image's pixels that a row stands for, which a measure's own steps do not change."""
+    def pixel_counts(
+        self, plane: Plane, cuts: Sequence[Cut], version: Version, prepared: Sequence[Prepared]
+    ) -> list[int]:
+        """The image's pixels that each row stands for, which a measure's own steps do not change."""
         if any(step.kind == "keep" for step in version.steps):
-            prepared = self.prepare(plane, cut, Version())
-        count = math.prod(cut.box.shape) if cut.mask is None else int(np.count_nonzero(cut.mask))
-        return round(count * prepared.kept_share)
+            prepared = self.prepare_all(plane, cuts, Version())
+        return [
+            round(each.kept_share * (cut.size if cut.mask is None else int(np.count_nonzero(cut.mask))))
+            for cut, each in zip(cuts, prepared, strict=True)
+        ]
 
 
 def is_tightened(shape: tuple[int, ...], steps: Sequence[Step]) -> bool:
@@ -145,11 +179,13 @@ def window_around(
     """The cuts, with the margins that their steps read."""
     height, width = shape[-2:]
     top, left, bottom, right = height, width, 0, 0
+    chains = {options.preprocess + version.steps for version in plan.versions}
+    ways = list(product(chains, spacings)) if plan.reach or any(chains) else []
     for cut in cuts:
-        box = cut.box
-        for own, spacing in product({version.steps for version in plan.versions}, spacings):
-            chain = Chain(options.preprocess + own, box.slices, shape, spacing, plan.reach)
-            down, across = chain.margin[-2:]
-            top, bottom = min(top, box.y - down), max(bottom, box.y + box.height + down)
-            left, right = min(left, box.x - across), max(right, box.x + box.width + across)
+        (rows, columns), down, across = cut.slices[-2:], 0, 0
+        for steps, spacing in ways:
+            margin = Chain(steps, cut.slices, shape, spacing, plan.reach).margin
+            down, across = max(down, margin[-2]), max(across, margin[-1])
+        top, bottom = min(top, rows.start - down), max(bottom, rows.stop + down)
+        left, right = min(left, columns.start - across), max(right, columns.stop + across)
     return slice(max(top, 0), min(bottom, height)), slice(max(left, 0), min(right, width))

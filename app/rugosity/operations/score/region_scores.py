@@ -1,78 +1,57 @@
 """The features of each region of one plane or volume."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TypeAlias
 
 from rugosity.core.model import Notice
-from rugosity.core.patch import Patch
 from rugosity.core.undefined import Undefined
-from rugosity.numerics.patches import coarse_grain
 from rugosity.operations.arrangement import Group, Place
-from rugosity.operations.features import EMPTY_REGION, mean_over_slices
+from rugosity.operations.features import EMPTY_REGION
 from rugosity.operations.planes import Plane
-from rugosity.operations.score.plan import PlannedMeasure
-from rugosity.operations.score.region_patches import Cutter, Prepared
+from rugosity.operations.score.calls import Found, run_calls
+from rugosity.operations.score.region_patches import Cutter
 from rugosity.operations.score.results import RegionResult
 from rugosity.regions.shapes import Cut
 
 # An ordered set of (code, detail).
 Warnings: TypeAlias = dict[tuple[str, str], None]
-_GROUP_PIXELS = 1 << 15
-_GROUP_REGIONS = 64
+_GROUP_PIXELS, _GROUP_REGIONS = 1 << 17, 256
 
 
-def score_regions(plane: Plane, cutter: Cutter, warnings: Warnings) -> list[RegionResult]:
-    """Small regions go through each step together, which keeps that step's code in the CPU's cache."""
+def score_regions(plane: Plane, cutter: Cutter, warnings: Warnings, threads: int = 1) -> list[RegionResult]:
+    """Small regions go through each step together, which shares that step's fixed cost among them."""
     results: list[RegionResult] = []
-    versions = cutter.plan.versions
+    versions, blank = cutter.plan.versions, dict.fromkeys(cutter.plan.columns)
     # Preprocessing may enlarge a region, so then only one is held at a time.
     most = 1 if cutter.steps or any(version.steps for version in versions) else _GROUP_REGIONS
     for group in _groups(cutter.cuts(plane), most):
         regions: list[RegionResult] = []
         for version, calls in versions.items():
-            prepared = [cutter.prepare(plane, cut, version) for cut in group]
+            prepared = cutter.prepare_all(plane, group, version)
             regions = regions or [
-                blank_row(
-                    plane.index,
-                    plane.place,
-                    cut,
-                    cutter.pixel_count(plane, cut, version, each),
-                    cutter.plan.columns,
+                blank_row(plane.index, plane.place, cut, count, blank)
+                for cut, count in zip(
+                    group, cutter.pixel_counts(plane, group, version, prepared), strict=True
                 )
-                for cut, each in zip(group, prepared, strict=True)
             ]
-            _measure(regions, prepared, calls, warnings)
+            for found in run_calls(prepared, calls, threads):
+                _record(regions, found, warnings)
             del prepared
         results += regions
     return results
 
 
-def _measure(
-    regions: list[RegionResult], prepared: list[Prepared], calls: list[PlannedMeasure], warnings: Warnings
-) -> None:
-    """A region is one patch, or one for each of its slices."""
-    by_slice = None
-    patches: list[list[Patch]] = []
-    for call in calls:
-        if call.by_slice != by_slice:
-            by_slice, patches = call.by_slice, []
-            patches += (each.slices() if by_slice else [each.patch()] for each in prepared)
-        if patches[0][0].scale != call.scale:
-            patches = [[coarse_grain(patch.base, call.scale) for patch in each] for each in patches]
-        found = [mean_over_slices(call.measure, each, call.outputs) for each in patches]
-        for region, each, values in zip(regions, patches, found, strict=True):
-            _record(region, call, values)
-            for patch in each:
-                if patch.warnings or patch.base.warnings:
-                    _collect_warnings(region, call, patch, warnings)
-
-
 def _groups(cuts: Iterable[Cut], most: int) -> Iterator[list[Cut]]:
-    group, pixels = [], 0
+    group: list[Cut] = []
+    pixels = 0
     for cut in cuts:
+        area = cut.size
+        if group and pixels + area > _GROUP_PIXELS:
+            yield group
+            group, pixels = [], 0
         group.append(cut)
-        pixels += cut.box.width * cut.box.height * (cut.box.depth or 1)
+        pixels += area
         if pixels >= _GROUP_PIXELS or len(group) == most:
             yield group
             group, pixels = [], 0
@@ -82,14 +61,14 @@ def _groups(cuts: Iterable[Cut], most: int) -> Iterator[list[Cut]]:
 
 def empty_row(group: Group, cut: Cut, keys: Iterable[str]) -> RegionResult:
     """For a region outside the mask, whose pixels need not be read."""
-    row = blank_row(group.frames[0][0], group.place, cut, 0, keys)
+    row = blank_row(group.frames[0][0], group.place, cut, 0, dict.fromkeys(keys))
     row.undefined = dict.fromkeys(keys, _notice(EMPTY_REGION.code, EMPTY_REGION.detail))
     return row
 
 
-def blank_row(frame: int, place: Place, cut: Cut, count: int, keys: Iterable[str]) -> RegionResult:
-    """With every key null, which fixes their order."""
-    return RegionResult(
+def blank_row(frame: int, place: Place, cut: Cut, count: int, nulls: Mapping[str, None]) -> RegionResult:
+    """`nulls` has every key, which fixes their order. It is copied in afterwards, and so unchecked."""
+    row = RegionResult(
         id=cut.id,
         frame=frame,
         channel=place.channel,
@@ -98,31 +77,29 @@ def blank_row(frame: int, place: Place, cut: Cut, count: int, keys: Iterable[str
         segment=cut.segment,
         box=cut.box,
         pixel_count=count,
-        features=dict.fromkeys(keys),
+        features={},
         undefined={},
         warnings=[],
     )
+    row.features.update(nulls)
+    return row
 
 
-def _record(region: RegionResult, call: PlannedMeasure, values: Sequence[float | Undefined]) -> None:
-    features = region.features
-    for key, value in zip(call.keys, values, strict=True):
-        if isinstance(value, float):
-            features[key] = value
-        else:
-            region.undefined[key] = _notice(value.code, value.detail)
+def _record(regions: list[RegionResult], found: Found, warnings: Warnings) -> None:
+    keys, rows = found.call.keys, found.rows
+    for index, code, detail in found.warnings:
+        warnings[code, f"{found.call.measure.name}: {detail}"] = None
+        if code not in regions[index].warnings:
+            regions[index].warnings.append(code)
+    for region, row in zip(regions, rows, strict=True):
+        region.features.update(zip(keys, row))  # type: ignore[arg-type]  # noqa: B905 - a third faster
+        if Undefined in map(type, row):
+            for key, value in zip(keys, row, strict=True):
+                if isinstance(value, Undefined):
+                    region.features[key], region.undefined[key] = None, _notice(value.code, value.detail)
 
 
 @lru_cache(maxsize=256)
 def _notice(code: str, detail: str) -> Notice:
     """Shared, because a grid under a small mask has millions of nulls with one reason."""
     return Notice(code=code, detail=detail)
-
-
-def _collect_warnings(region: RegionResult, call: PlannedMeasure, patch: Patch, warnings: Warnings) -> None:
-    for warned in (patch, patch.base):
-        for code, detail in warned.warnings:
-            warnings[code, f"{call.measure.name}: {detail}"] = None
-            if code not in region.warnings:
-                region.warnings.append(code)
-        warned.warnings.clear()

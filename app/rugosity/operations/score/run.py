@@ -41,7 +41,7 @@ def score(job: Job[ScoreOptions]) -> Outcome[ScoreResult]:
     warnings: Warnings = {}
     defects = None
     for plane in estimate.admitted_planes():
-        scored = score_regions(plane, cutter, warnings)
+        scored = score_regions(plane, cutter, warnings, estimate.threads)
         estimate.add_nulls(sum(len(region.undefined) for region in scored))
         regions += scored
         if options.defects:

@@ -79,6 +79,6 @@ def _span(plane: Plane, version: Version, cutter: Cutter) -> list[float]:
         usual &= plane.valid
     values, cleaned = [], replace(plane, valid=usual)
     for cut in cutter.cuts(plane):
-        inside = usual[cut.box.slices] if cut.mask is None else usual[cut.box.slices] & cut.mask
+        inside = usual[cut.slices] if cut.mask is None else usual[cut.slices] & cut.mask
         values += _extremes(cutter.prepare(cleaned, cut._replace(mask=inside), version).patch())
     return [min(values), max(values)] if values else []

@@ -52,7 +52,7 @@ def _measure(
         # A window's channels have no names, so its keys may differ from the slide's, but not their order.
         keys = dict(zip(reply.columns, given.plan.columns, strict=True))
         for cut, found in zip(cuts, reply.regions, strict=True):
-            row = blank_row(plane.index, plane.place, cut, found.pixel_count, ())
+            row = blank_row(plane.index, plane.place, cut, found.pixel_count, {})
             row.features = {keys[key]: value for key, value in found.features.items()}
             row.undefined = {keys[key]: reason for key, reason in found.undefined.items()}
             row.warnings = [code for code in found.warnings if code != _ABOUT_THE_INPUT]
@@ -81,7 +81,7 @@ def _excerpt(job: Job[ScoreOptions], plane: Plane, given: Given, cuts: Sequence[
         white = np.iinfo(pixels.dtype).max if channel in STAINS and pixels.dtype.kind == "u" else 1
         pixels = np.where(plane.valid[held], pixels / white, np.nan)
     corner = replace(plane, window=window)
-    boxes = [Box.of(corner.held(cut.box.slices)) for cut in cuts]
+    boxes = [Box.of(corner.held(cut.slices)) for cut in cuts]
     parts = {"image": Source(pixels)}
     if cuts[0].mask is not None:
         mask = np.zeros(pixels.shape[1:], np.bool_)

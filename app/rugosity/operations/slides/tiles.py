@@ -55,7 +55,7 @@ class Tile(NamedTuple):
             inside = slide.mask_values(frame, self.window) != 0
         if self.own:
             inside = self.own(self.window) if inside is None else inside & self.own(self.window)
-        return Cut(self.id, Box.of(self.window), inside, self.own is not None, self.segment)
+        return Cut(self.id, self.window, inside, self.own is not None, self.segment)
 
 
 class _Labelled(partial[Mask]):
@@ -86,7 +86,7 @@ def run_of(slide: Slide, group: Group, name: str, region: Region) -> Run:
         own = Outline(outline.edges / np.tile(resolution.factors[::-1], 2)).inside
         tile = Tile(name, group, box, resolution.window(box), own)
     else:
-        box = next(cut_regions([region.model_copy(update={"id": name})], shape, None, None)).box.slices
+        box = next(cut_regions([region.model_copy(update={"id": name})], shape, None, None)).slices
         tile = Tile(name, group, box, resolution.window(box))
     return Run(name, np.array([[side.stop - side.start for side in box]]), lambda *_: iter([tile]))
 
