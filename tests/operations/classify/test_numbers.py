@@ -18,6 +18,8 @@ def read(cells, decimal=None):
         (["1,234", "0,5", "-1,5E+03"], None, [1.234, 0.5, -1500]),
         (["1,234", "1,234.5"], None, [1234, 1234.5]),
         (["1.234", "1.234,5", "1\u202f234,5"], None, [1234, 1234.5, 1234.5]),
+        (["-0", " 2", "NaN", "123456789012345678901234567890"], None, [0, 2, np.nan, 1.2345678901234568e29]),
+        ([""], None, [np.nan]),
         (["1,234", "12"], "comma", [1.234, 12]),
         (["1,234", "12"], "point", [1234, 12]),
         (["'-2", "", "NA", "#N/A", "null", "3"], None, [-2, np.nan, np.nan, np.nan, np.nan, 3]),
@@ -32,7 +34,9 @@ def test_every_digit_survives():
     np.testing.assert_array_equal(read(list(map(repr, values.tolist()))), values)
 
 
-@pytest.mark.parametrize("cell", ["high", "#DIV/0!", "inf", "1e200", "1_0", "1,5", "12 mm"])
+@pytest.mark.parametrize(
+    "cell", ["high", "#DIV/0!", "inf", "1e200", "1_0", "1,5", "12 mm", "true", "Infinity", "1e999"]
+)
 def test_a_stray_cell_is_named_with_its_column_and_line(cell):
     with pytest.raises(InvalidTableError, match=f"'area' holds numbers, but line 4 has '{cell}'"):
         read(["0.5", "2.25", cell])

@@ -17,7 +17,7 @@ from rugosity.operations.classify.machine import (
     squared_distances,
 )
 from rugosity.operations.classify.options import EvaluationOptions
-from rugosity.operations.classify.separability import separability, varies
+from rugosity.operations.classify.separability import NO_CHANCE, separability, varies
 
 # One matrix product gives an entire kernel many times faster than libsvm gives it entry by entry.
 # Past this many entries (512 MB), libsvm's row cache takes over.
@@ -49,7 +49,7 @@ def fit(values: Floats, truth: Array, classes: int, options: EvaluationOptions) 
         kernel=partial(_kernel, gamma=gamma) if len(values) ** 2 <= _KERNEL_ENTRIES else "rbf",
         gamma=gamma,
         class_weight="balanced" if options.balanced else None,
-        random_state=0,
+        random_state=NO_CHANCE,
     )
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         svm.fit(scaled, truth)
@@ -79,9 +79,10 @@ def useful_threads(known: int) -> int:
     return 1 if known < 300 else max(2, _KERNEL_ENTRIES // known**2)
 
 
-def _kernel(first: Floats, second: Floats, gamma: float) -> Floats:
-    """exp(−γ‖a−b‖²) for each pair of rows."""
-    kernel = np.empty((len(first), len(second)))
-    for band, squares in squared_distances(first, second):
-        kernel[band] = similarity(squares, gamma)
+def _kernel(rows: Floats, _: Floats, gamma: float) -> Floats:
+    """exp(−γ‖a−b‖²) for each pair of rows. scikit-learn passes them twice, and half mirrors the rest."""
+    kernel = np.empty((len(rows), len(rows)))
+    for band, squares in squared_distances(rows, rows, upper=True):
+        kernel[band, band.start :] = similarity(squares, gamma)
+        kernel[band.stop :, band] = squares[:, len(squares) :].T
     return kernel

@@ -17,13 +17,13 @@ _EPOCHS = (1e9, 2.2e9), (1e12, 2.2e12), (36892, 51136)
 
 def counts_or_dates(column: Floats) -> Literal["counter", "date"] | None:
     values = column[~np.isnan(column)]
-    if len(values) < _FEWEST_ROWS or values.min() == values.max():
+    if len(values) < _FEWEST_ROWS or (low := float(values.min())) == (high := float(values.max())):
         return None
-    if _are_moments(values):
+    if _are_moments(values, low, high):
         return "date"
-    if (values % 1).any():
+    if low % 1 or (values % 1).any():
         return None
-    if _are_dates(values):
+    if _are_dates(values, low, high):
         return "date"
     return "counter" if _count(values) else None
 
@@ -44,16 +44,14 @@ def _count(values: Floats) -> bool:
     return bool(span == distinct or (sparse and span <= (10 if (steps > 0).all() else 2) * distinct))
 
 
-def _are_moments(values: Floats) -> bool:
+def _are_moments(values: Floats, low: float, high: float) -> bool:
     """Readings of a clock, in their order."""
-    low, high = values.min(), values.max()
     plausible = any(first <= low and high <= min(last, 1.2 * low) for first, last in _EPOCHS)
     return plausible and bool((np.diff(values) >= 0).all())
 
 
-def _are_dates(values: Floats) -> bool:
+def _are_dates(values: Floats, low: float, high: float) -> bool:
     """As 20240131, with or without the time of day."""
-    low, high = values.min(), values.max()
     for unit in (1, 1e4, 1e6):
         if low >= 1900e4 * unit and high < 2100e4 * unit:
             month, day = np.divmod(values // unit % 1e4, 100)

@@ -1,6 +1,9 @@
 """One evaluation, from the table to the reply."""
 
+from functools import cache
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from rugosity.core.errors import InvalidOptionsError, InvalidTableError, quoted, unknown_name
 from rugosity.core.limits import Limits
@@ -24,6 +27,8 @@ from rugosity.operations.classify.spreadsheet import no_labels, read_spreadsheet
 from rugosity.operations.classify.table import Table, TableSource
 from rugosity.operations.classify.validation import HeldOut, cross_validate, figures
 from rugosity.operations.operation import Job, Operation, Outcome
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def table_in(source: Source, label: str, limits: Limits) -> Table:
@@ -58,7 +63,9 @@ def examine(
 
     tests = list(splitter.test_rows())
     comparison = by_size = None
-    with thread_limit(threads):
+    # The threads of BLAS and OpenMP would fight with ours, and on a busy machine take ten times as long.
+    with thread_limit(threads), _thread_pools().limit(limits=1):
+        misplaced = clustering_error(fit_scaler(first.labeled, truth)(first.labeled), truth)
         outcome = cross_validate(first.labeled, truth, tests, options)
         scores = figures(outcome, samples, first, positive, options)
         if second := samples.second:
@@ -82,7 +89,7 @@ def examine(
         grouped_by=[name.casefold() for name in samples.grouped_by],
         splits=splitter.count,
         separability=dict(zip(first.names, separability(first.labeled, truth).tolist(), strict=True)),
-        clustering_error=clustering_error(fit_scaler(first.labeled, truth)(first.labeled), truth),
+        clustering_error=misplaced,
         selected=kept if options.select else None,
         comparison=comparison,
         predictions=[] if keep else _predictions(table, samples, options),

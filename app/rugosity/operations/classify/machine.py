@@ -68,11 +68,16 @@ def similarity(squares: Floats, gamma: float) -> Floats:
     return np.exp(squares.clip(-80, 0, out=squares), out=squares)
 
 
-def squared_distances(first: Floats, second: Array, width: int = 0) -> Iterator[tuple[slice, Floats]]:
-    """‖a−b‖² for each pair of rows, in bands of `first` that also leave room for `width` numbers a row."""
+def squared_distances(
+    first: Floats, second: Array, width: int = 0, *, upper: bool = False
+) -> Iterator[tuple[slice, Floats]]:
+    """‖a−b‖² for each pair of rows, in bands of `first` that also leave room for `width` numbers a row.
+
+    With `upper`, a band's columns start at its first row.
+    """
     # Two more columns make ‖a‖² + ‖b‖² − 2a·b a single product.
     right = np.vstack([second.T, np.ones(len(second)), np.square(second, dtype=float).sum(axis=1)])
     left = np.column_stack([-2 * first, np.square(first).sum(axis=1), np.ones(len(first))])
     step = BAND_ENTRIES // max(len(second), width) + 1
     for start in range(0, len(first), step):
-        yield slice(start, start + step), left[start : start + step] @ right
+        yield slice(start, start + step), left[start : start + step] @ right[:, start * upper :]

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from rugosity.core.arrays import Floats
 from rugosity.core.errors import InvalidTableError, quoted
@@ -74,11 +75,7 @@ def decimal_style(table: Table, names: Sequence[str]) -> str:
 
 def _read_column(table: Table, name: str, style: str) -> Floats | None:
     column = table.columns[name]
-    if isinstance(column, str):
-        cells = _UNUSUAL[style].sub(partial(_respelled, style), f"\0{column}").replace(",", ".").split("\0")
-        values = np.array(_PARSER.validate_python(cells[1:]))
-    else:
-        values = column.astype(float)
+    values = _parsed(column, len(table.lines), style) if isinstance(column, str) else column.astype(float)
     faults = np.flatnonzero(np.abs(values) > LARGEST)
     if not faults.size:
         return values
@@ -90,6 +87,17 @@ def _read_column(table: Table, name: str, style: str) -> Floats | None:
         f"{quoted(_plain(cells[faults[0]]))}. Write a number with a decimal {style}, within ±{LARGEST:g}; "
         "or empty the cell; or leave the column out with `exclude`."
     )
+
+
+def _parsed(column: str, rows: int, style: str) -> Floats:
+    # What programs write is nearly always JSON's form of a number, which needs no string for each cell.
+    if style == "point":
+        with suppress(ValidationError):
+            numbers = _PARSER.validate_json("[" + column.replace("\0", ",") + "]", strict=True)
+            if len(numbers) == rows:
+                return np.array(numbers)
+    cells = _UNUSUAL[style].sub(partial(_respelled, style), f"\0{column}").replace(",", ".").split("\0")
+    return np.array(_PARSER.validate_python(cells[1:]))
 
 
 def _respelled(style: str, match: re.Match[str]) -> str:

@@ -9,6 +9,9 @@ import numpy as np
 
 from rugosity.core.arrays import Array, Floats, Mask
 
+# For estimators that want a generator and never use what it gives. Seeding one costs a tenth of a small fit.
+NO_CHANCE = np.random.RandomState(0)
+
 
 def varies(values: Floats) -> Mask:
     """Which columns hold two different numbers. Exact, where the variance of a constant may not be 0."""
@@ -44,7 +47,7 @@ def clustering_error(values: Floats, truth: Array) -> float:
     centers = _class_sums(values, truth) / np.bincount(truth)[:, None]
     # Classes that coincide leave a cluster empty, which the error itself reports.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        clusters = KMeans(len(centers), init=centers, n_init=1, random_state=0).fit(values).labels_
+        clusters = KMeans(len(centers), init=centers, n_init=1, random_state=NO_CHANCE).fit(values).labels_
     return float(np.mean(clusters != truth))
 
 

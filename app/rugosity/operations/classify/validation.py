@@ -2,11 +2,9 @@
 
 from collections import ChainMap
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rugosity.core.arrays import Array, Floats, Mask
 from rugosity.numerics.threads import in_parts
@@ -16,8 +14,6 @@ from rugosity.operations.classify.options import EvaluationOptions
 from rugosity.operations.classify.results import Figures, Rates
 from rugosity.operations.classify.samples import FeatureSet, Samples
 from rugosity.operations.classify.splits import Splitter
-
-_WORTH_LIMITING = 0.1  # Seconds.
 
 
 @dataclass(frozen=True)
@@ -49,9 +45,7 @@ def cross_validate(
         return {place: tested(tests[place]) for place in range(part, len(tests), parts)}
 
     seconds = len(tests) * classify_cost(known, len(tests[0]), values.shape[1], options)
-    # BLAS's own threads would fight with ours. Finding its pools takes too long for a small table.
-    with threadpool_limits(1) if seconds > _WORTH_LIMITING else nullcontext():
-        done = ChainMap(*in_parts(work, seconds))
+    done = ChainMap(*in_parts(work, seconds))
     margins, used = zip(*(done[place] for place in range(len(tests))), strict=True)
     kept = np.bincount(np.concatenate(used), minlength=values.shape[1]) / len(tests)
     return HeldOut(np.concatenate(tests), np.concatenate(margins), kept)
