@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rugosity.core.arrays import Array, Floats
+from rugosity.core.arrays import Array, Floats, frozen
 from rugosity.core.measure import Output, Values
 from rugosity.core.patch import Patch
-from rugosity.measures._perception.display import PictureMeasure, color_planes
+from rugosity.measures._perception.display import PictureMeasure, color_planes, packed_colors
 from rugosity.measures._perception.window_means import map_seconds, window_means
 from rugosity.numerics.jit import kernel
 
 _OUTPUTS = {"value": Output("Colorfulness.", "gray levels", minimum=0)}
+_RUN = 4096  # Pixels whose sums fit in 32 bits.
 
 
 class Colorfulness(PictureMeasure):
@@ -50,8 +51,11 @@ class Colorfulness(PictureMeasure):
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
         if not patch.channels:
             return {"value": 0.0}
-        planes = (plane.reshape(-1) for plane in color_planes(patch, self.gray_range))
-        return {"value": float(_colorfulness(*np.divide(_opponent_sums(*planes), patch.count)))}
+        if (packed := packed_colors(patch, self.gray_range)) is not None:
+            sums = _packed_sums(packed.reshape(-1))
+        else:
+            sums = _opponent_sums(*(plane.reshape(-1) for plane in color_planes(patch, self.gray_range)))
+        return {"value": float(_colorfulness(*np.divide(sums, patch.count)))}
 
     def slide_cost(self, height: int, width: int, output: str, window: int, stride: int) -> float:
         return map_seconds(height, width, stride, planes=3)
@@ -83,3 +87,27 @@ def _opponent_sums(red: Array, green: Array, blue: Array) -> tuple[float, float,
         yb_sum += yb
         squares += rg * rg + yb * yb
     return rg_sum, yb_sum, squares
+
+
+@kernel
+def _packed_sums(colors: Array) -> tuple[float, float, float]:
+    """The same from a photograph's bytes where they lie. Copying them apart would take five times as long."""
+    rg_sum = twice_yb_sum = squares = 0
+    for start in range(0, colors.size, 3 * _RUN):
+        run = colors[start : start + 3 * _RUN]
+        rgs = ybs = rg_squares = yb_squares = np.int32(0)
+        for i in range(run.size // 3):
+            r, g, b = np.int16(run[3 * i]), np.int16(run[3 * i + 1]), np.int16(run[3 * i + 2])
+            rg, yb = np.int16(r - g), np.int16(r + g - b - b)
+            rgs, ybs = np.int32(rgs + rg), np.int32(ybs + yb)
+            rg_squares, yb_squares = (
+                np.int32(rg_squares + np.int32(rg) * rg),
+                np.int32(yb_squares + np.int32(yb) * yb),
+            )
+        rg_sum, twice_yb_sum = rg_sum + int(rgs), twice_yb_sum + int(ybs)
+        squares += 4 * int(rg_squares) + int(yb_squares)
+    return float(rg_sum), twice_yb_sum / 2, squares / 4
+
+
+def warm_up() -> None:
+    _packed_sums(frozen(np.zeros(3, np.uint8)))

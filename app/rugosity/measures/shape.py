@@ -73,6 +73,7 @@ _ABSENT: dict[int, _Values] = {
     2: dict.fromkeys(_VOLUME, Undefined("not_applicable", "Only a volume has this.")),
     3: dict.fromkeys(_PLANE, Undefined("not_applicable", "Only a plane has this.")),
 }
+_BY_VALUE = frozenset({"integrated_intensity", "center_of_mass_shift", "morans_i", "gearys_c"})
 _AXES = ("major_axis_length", "minor_axis_length", "least_axis_length")
 _POINT = Undefined("too_small", "One pixel has no axes to compare.")
 _THIN = Undefined("degenerate", "The region is one pixel thin, so its ellipsoid has no volume.")
@@ -130,6 +131,8 @@ class Shape(Measure):
             hull, values["maximum_diameter"] = convex_hull(outline, spacing)
             values["solidity"] = min(solid.volume / hull.volume, 1.0)
             values["hull_surface_ratio"] = solid.surface / hull.surface
+        if _BY_VALUE.isdisjoint(outputs):
+            return values
         stored = patch.pixels.astype(np.float64)
         total, center = center_of_mass(stored, mask, patch.offset * patch.gain)
         values["integrated_intensity"] = solid.volume * total / patch.gain / patch.count

@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from rugosity.core.arrays import Floats, Mask
+from rugosity.core.arrays import Array, Floats, Mask, frozen
 from rugosity.numerics.jit import kernel
 
 _FREQUENCIES_AT_ONCE = 1 << 14
@@ -108,25 +108,37 @@ def _by_frequencies(deviations: Floats, mask: Mask, spacing: Floats) -> tuple[fl
     distances.flat[0] = np.inf
     weights = fft.dctn(1 / distances, 1, overwrite_x=True)
     weights[1:-1] *= 2  # For the frequencies that the real transform leaves out.
-    squares = deviations * deviations
     spectra = [
-        fft.rfft(each, 2 * halves[0], axis=0) for each in (mask.astype(np.float64), deviations, squares)
+        fft.rfft(each, 2 * halves[0], axis=0) for each in (mask.astype(np.float64), deviations, deviations**2)
     ]
     folds = [np.r_[: half + 1, half - 1 : 0 : -1] for half in halves[1:]]
-    pairs = products = spreads = 0.0
-    step = max(1, _FREQUENCIES_AT_ONCE // mask[0].size // 4)
+    places = np.ravel_multi_index(np.ix_(*folds), weights.shape[1:]).reshape(-1).astype(np.uint32)
+    sums, step = np.zeros(3), max(1, _FREQUENCIES_AT_ONCE // places.size)
     for first in range(0, len(weights), step):
-        weight, parts = (
-            weights[first : first + step],
-            np.array([each[first : first + step] for each in spectra]),
-        )
-        for axis, fold in enumerate(folds, 1):
-            weight, parts = weight.take(fold, axis), fft.fft(parts, len(fold), axis + 1)
-        # Real and imaginary parts side by side. BLAS would start threads for these sums.
-        inside, first_powers, second_powers = np.ascontiguousarray(parts).view(np.float64).reshape(3, -1)
-        weight = weight.repeat(2)
-        products += np.einsum("i,i", weight * first_powers, first_powers)
-        weight *= inside
-        pairs += np.einsum("i,i", weight, inside)
-        spreads += np.einsum("i,i", weight, second_powers)
+        weight = weights[first : first + step]
+        parts = np.zeros((3, len(weight), *map(len, folds)), np.complex128)
+        for part, spectrum in zip(parts, spectra, strict=True):
+            part[:, *map(slice, mask.shape[1:])] = spectrum[first : first + step]
+        parts = fft.fftn(parts, axes=range(2, parts.ndim), overwrite_x=True)
+        flat = parts.reshape(3, len(weight), -1).view(np.float64)
+        _add_spectra(flat, frozen(weight.reshape(len(weight), -1)), places, sums)
+    pairs, products, spreads = sums.tolist()
     return pairs, products, spreads
+
+
+@kernel(reorder=True)
+def _add_spectra(parts: Floats, weights: Floats, places: Array, sums: Floats) -> None:
+    """Real and imaginary parts alternate. `places` says which weight of its row a frequency has."""
+    for row in range(len(weights)):
+        inside, first, second = parts[0, row], parts[1, row], parts[2, row]
+        pairs = products = spreads = 0.0
+        for index in range(places.size):
+            weight, real, imaginary = weights[row, places[index]], 2 * index, 2 * index + 1
+            pairs += weight * (inside[real] ** 2 + inside[imaginary] ** 2)
+            products += weight * (first[real] ** 2 + first[imaginary] ** 2)
+            spreads += weight * (inside[real] * second[real] + inside[imaginary] * second[imaginary])
+        sums[0], sums[1], sums[2] = sums[0] + pairs, sums[1] + products, sums[2] + spreads
+
+
+def warm_up() -> None:
+    _by_frequencies(np.eye(2), np.ones((2, 2), np.bool_), np.ones(2))

@@ -115,19 +115,26 @@ def _add_cells(mask: Mask, terms: Floats) -> tuple[float, float]:
     cubes = int(cases > 16)
     counts, heights = np.zeros(cases), np.zeros(cases)
     left = np.zeros(width + 2, np.uint8)  # The corners on the left of each cell, in the even bits.
+    crossed, full = np.zeros(width // 8 * 8 + 8, np.uint8), np.uint8(cases - 1)
+    words = crossed.view(np.uint64)
     for z in range(depth + cubes):
         for y in range(height + 1):
             left[:] = 0
             for row in range(2 + 2 * cubes):
                 k, i = z - cubes + row // 2, y - 1 + row % 2
                 if 0 <= k < depth and 0 <= i < height:
+                    line, bit = mask[k, i], np.uint8(1 << 2 * row)
                     for x in range(width):
-                        left[x + 1] |= np.uint8(mask[k, i, x]) << 2 * row
+                        left[x + 1] |= bit if line[x] else np.uint8(0)
             for x in range(width + 1):
-                case = left[x] | left[x + 1] << 1
-                if 0 < case < cases - 1:
-                    counts[case] += 1
-                    heights[case] += z if cubes else y
+                cell = np.uint8(left[x] | left[x + 1] << 1)
+                crossed[x] = cell if cell != full else 0
+            for word in range(
+                words.size
+            ):  # Most cells lie inside or outside, and are passed eight at a time.
+                for x in range(8 * word, 8 * word + 8 if words[word] else 0):
+                    counts[crossed[x]] += 1
+                    heights[crossed[x]] += z if cubes else y
     flux = surface = 0.0
     for case in range(cases):
         flux += counts[case] * terms[0, case] + heights[case] * terms[1, case]
