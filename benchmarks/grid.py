@@ -1,16 +1,14 @@
 """Every measure on one core: its time and memory by size, and its time beside its estimate."""
 
-import ctypes
-import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 
 import rugosity
 from benchmarks import images
 from benchmarks.report import Run, Table, duration, judged, times
+from benchmarks.scaling import peak_bytes
 from benchmarks.timing import best_time, best_times
 from rugosity.numerics.threads import thread_limit
 from rugosity.operations.features import measure_values, region_patch
@@ -55,23 +53,10 @@ def _sizes(names: list[str], run: Run) -> Table:
         row = [name, *map(duration, seconds)]
         if is_linear(name):
             slowing = seconds[-1] / seconds[-2] * (sides[-2] / sides[-1]) ** 2
-            peak = 1 + _peak_bytes(jobs[-1]) / sides[-1] ** 2
+            peak = 1 + peak_bytes(jobs[-1]) / sides[-1] ** 2
             row += [judged(times(slowing), slowing <= 1.5), judged(times(peak), peak <= 6)]
         table.rows.append(row + [""] * (len(table.header) - len(row)))
     return table
-
-
-def _peak_bytes(job: Callable[[], object]) -> int:
-    """The most that the job adds to resident memory."""
-    ctypes.CDLL(None).malloc_trim(0)  # Otherwise it could reuse freed pages unseen.
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
-    before = _high_water_mark()
-    job()
-    return _high_water_mark() - before
-
-
-def _high_water_mark() -> int:
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def _costs(names: list[str], run: Run) -> Table:

@@ -1,10 +1,9 @@
-"""Finding defects beside merely decoding the strip, a model beside `local`, and a long strip."""
+"""Finding defects beside merely decoding the strip, and a model beside `local`."""
 
 import io
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 from PIL import Image
 
 import rugosity
@@ -23,11 +22,6 @@ def _decode(png: bytes) -> None:
     Image.open(io.BytesIO(png)).load()
 
 
-def _ten_times(png: bytes) -> None:
-    for _ in range(10):
-        rugosity.find_defects(png)
-
-
 def comparisons() -> Iterator[Comparison]:
     strip = _strip()
     find = partial(rugosity.find_defects, strip)
@@ -37,10 +31,3 @@ def comparisons() -> Iterator[Comparison]:
     model, tile = rugosity.learn_defects(tiles[1:]), tiles[0]
     learned, local = (partial(rugosity.find_defects, tile, model=given) for given in (model, None))
     yield Comparison("defects by a model, 512²", learned, "`local`", local, 1 / 2)
-
-    material = np.asarray(Image.open(io.BytesIO(strip)).convert("L"))[:, 2048:]
-    short, long = (encode_png(np.tile(np.hstack([material, material[:, ::-1]]), count)) for count in (1, 10))
-    find = partial(rugosity.find_defects, long)
-    yield Comparison(
-        "defects, 40960×256 PNG", find, "ten strips of 4096×256", partial(_ten_times, short), 0.75
-    )

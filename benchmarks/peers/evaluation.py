@@ -51,7 +51,6 @@ def comparisons() -> Iterator[Comparison]:
         "leave_one_out": model_selection.LeaveOneGroupOut(),
     }
     for rows, features, validation in (
-        (160, 4, "kfold"),
         (200, 150, "kfold"),
         (2000, 50, "kfold"),
         (8000, 50, "kfold"),

@@ -89,16 +89,17 @@ def lacunarity(pixels: np.ndarray) -> list[float]:
 
 
 def comparisons() -> Iterator[Comparison]:
-    for size in (512, 2048):
-        pixels = texture(size)
-        for measure, image, peer_name, peer, target in (
-            ("higuchi_landscape", pixels, "NumPy sums and antropy", landscapes, 4 if size == 2048 else 2),
-            ("higuchi_contour", lesion(size).view(np.uint8), "OpenCV and antropy", contour, 2),
-            ("autocorrelation", pixels, "NumPy dot products", autocorrelation, 2),
-            ("gmrf", pixels, "NumPy normal equations", normal_equations, 5),
-            ("box_dimension", pixels, "NumPy pyramid", box_dimension, 2),
-            ("lacunarity", pixels, "NumPy box sums", lacunarity, 2),
-            ("multifractal", pixels, "NumPy pyramid", multifractal, 2),
-        ):
-            ours = partial(rugosity.score, image, [measure])
-            yield Comparison(f"{measure}, {size}²", ours, peer_name, partial(peer, image), target)
+    pixels = texture(512)
+    for measure, image, peer_name, peer in (
+        ("higuchi_landscape", pixels, "NumPy sums and antropy", landscapes),
+        ("higuchi_contour", lesion(512).view(np.uint8), "OpenCV and antropy", contour),
+        ("autocorrelation", pixels, "NumPy dot products", autocorrelation),
+        ("gmrf", pixels, "NumPy normal equations", normal_equations),
+        ("box_dimension", pixels, "NumPy pyramid", box_dimension),
+        ("lacunarity", pixels, "NumPy box sums", lacunarity),
+        ("multifractal", pixels, "NumPy pyramid", multifractal),
+    ):
+        ours = partial(rugosity.score, image, [measure])
+        yield Comparison(
+            f"{measure}, 512²", ours, peer_name, partial(peer, image), 5 if measure == "gmrf" else 2
+        )

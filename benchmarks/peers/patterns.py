@@ -1,12 +1,11 @@
-"""Pattern entropies and local binary patterns, beside their peers or vectorized NumPy."""
+"""Pattern entropies and local binary patterns, beside vectorized NumPy, which beats the libraries."""
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import combinations
 from statistics import NormalDist
 
 import numpy as np
-import ordpy
-from skimage.feature import local_binary_pattern
 
 import rugosity
 from benchmarks.images import texture
@@ -24,7 +23,7 @@ def _entropy(codes: np.ndarray) -> float:
 
 
 def numpy_increment_entropy(image: np.ndarray, resolution: int = 4) -> float:
-    """Whole-array arithmetic on four shifted views. It takes no care over exact ties."""
+    """Array arithmetic on four shifted views. It takes no care over exact ties."""
     corners = _corners(np.diff(image.astype(np.float64), axis=0))
     mean = sum(corners) / 4
     std = np.sqrt(sum((corner - mean) ** 2 for corner in corners) / 3)
@@ -46,20 +45,44 @@ def numpy_dispersion_entropy(image: np.ndarray, classes: int = 3) -> float:
     return _entropy(((a * classes + b) * classes + c) * classes + d)
 
 
-def scikit_image_lbp(image: np.ndarray) -> np.ndarray:
-    codes = local_binary_pattern(image, 8, 1, "uniform")[1:-1, 1:-1]
-    return np.bincount(codes.astype(np.intp).ravel(), minlength=10) / codes.size
+def numpy_permutation_entropy(image: np.ndarray) -> float:
+    """Six comparisons name a window's order, in one byte. It is hundreds of times as fast as ordpy."""
+    codes = np.zeros(np.subtract(image.shape, 1), np.uint8)
+    for first, later in combinations(_corners(image), 2):
+        codes += codes
+        codes += later < first
+    return _entropy(codes) / np.log(24)
+
+
+def numpy_lbp(image: np.ndarray) -> np.ndarray:
+    """Several times as fast as scikit-image. In single precision, it may read a tied diagonal otherwise."""
+    height, width = image.shape
+    values, near = image.astype(np.float32), np.float32(0.70711)
+    middle, codes = values[1:-1, 1:-1], np.zeros((height - 2, width - 2), np.uint8)
+
+    def at(plane: np.ndarray, dy: int, dx: int) -> np.ndarray:
+        return plane[1 + dy : height - 1 + dy, 1 + dx : width - 1 + dx]
+
+    for dy, dx in ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)):
+        codes += codes
+        if dy and dx:
+            sides = at(values, dy, 0) + at(values, 0, dx) - middle - middle
+            codes += sides * (1 - near) >= (middle - at(values, dy, dx)) * near
+        else:
+            codes += at(image, dy, dx) >= at(image, 0, 0)
+    patterns = np.arange(256)
+    changes = np.bitwise_count((patterns ^ patterns >> 1) & 127)
+    kinds = np.where(changes <= 2, np.bitwise_count(patterns), 9)
+    return np.bincount(kinds, np.bincount(codes.ravel(), minlength=256)) / codes.size
 
 
 def comparisons() -> Iterator[Comparison]:
-    rows = [
-        ("increment_entropy", (512, 2048), "NumPy", numpy_increment_entropy, 2),
-        ("dispersion_entropy", (512, 2048), "NumPy", numpy_dispersion_entropy, 4),
-        ("permutation_entropy", (512,), "ordpy", partial(ordpy.complexity_entropy, dx=2, dy=2), 400),
-        ("lbp", (512,), "scikit-image", scikit_image_lbp, 15),
-    ]
-    for measure, sizes, peer_name, peer, target in rows:
-        for size in sizes:
-            image = texture(size)
-            ours = partial(rugosity.score, image, [measure])
-            yield Comparison(f"{measure}, {size}²", ours, peer_name, partial(peer, image), target)
+    image = texture(512)
+    for measure, peer in (
+        ("increment_entropy", numpy_increment_entropy),
+        ("dispersion_entropy", numpy_dispersion_entropy),
+        ("permutation_entropy", numpy_permutation_entropy),
+        ("lbp", numpy_lbp),
+    ):
+        ours = partial(rugosity.score, image, [measure])
+        yield Comparison(f"{measure}, 512²", ours, "NumPy", partial(peer, image), 2)

@@ -4,21 +4,25 @@ import io
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
+from itertools import cycle
 
 import cv2
 import numpy as np
 import skimage.data
 from PIL import Image
-from scipy import ndimage
 
 import rugosity
+from benchmarks.images import chosen
 from benchmarks.timing import Comparison
 
 
 def photograph(width: int, height: int) -> np.ndarray:
-    """Tiled, as an enlarged one would be too smooth, and so too quick to decode."""
-    tile = skimage.data.astronaut()
-    return np.tile(tile, (height // 512 + 1, width // 512 + 1, 1))[:height, :width].copy()
+    """A mosaic, as an enlarged picture would be too smooth, and so too quick to decode."""
+    tiles = [np.asarray(Image.open(path).convert("RGB")) for path in chosen[:: len(chosen) // 12 + 1]]
+    tiles = tiles or [skimage.data.astronaut()]
+    side, turns = min(min(tile.shape[:2]) for tile in tiles), cycle(tiles)
+    rows = [[next(turns)[:side, :side] for _ in range(0, width, side)] for _ in range(0, height, side)]
+    return np.vstack([np.hstack(row) for row in rows])[:height, :width].copy()
 
 
 def jpeg(pixels: np.ndarray) -> bytes:
@@ -31,8 +35,24 @@ def decode(file: bytes) -> object:
     return Image.open(io.BytesIO(file)).load()
 
 
+def _sobel_magnitude(gray: np.ndarray) -> np.ndarray:
+    across, down = cv2.spatialGradient(gray)
+    return cv2.magnitude(across.astype(np.float32), down.astype(np.float32))[1:-1, 1:-1]
+
+
 def spatial_information(gray: np.ndarray) -> float:
-    return np.hypot(ndimage.sobel(gray, 0), ndimage.sobel(gray, 1))[1:-1, 1:-1].std()
+    return cv2.meanStdDev(_sobel_magnitude(gray))[1].item()
+
+
+def jpeg_ratio(gray: np.ndarray) -> float:
+    """With the file's header, which we leave out."""
+    return cv2.imencode(".jpg", gray, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].size / gray.size
+
+
+def edge_complexity(gray: np.ndarray) -> float:
+    edges = cv2.convertScaleAbs(_sobel_magnitude(gray), alpha=0.25)
+    file = cv2.imencode(".jpg", edges, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+    return cv2.norm(edges, cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)) * file.size / edges.size**1.5
 
 
 def colorfulness(rgb: np.ndarray) -> float:
@@ -56,19 +76,20 @@ def comparisons() -> Iterator[Comparison]:
         file = jpeg(photograph(*size))
         ours, job = partial(rugosity.score, file, ["visual_complexity"]), f"visual_complexity, {name} MP JPEG"
         yield Comparison(job, ours, "Pillow, decoding only", partial(decode, file), 1 / most)
-    rgb = photograph(1224, 816)
+    cv2.setNumThreads(1)
+    rgb = photograph(512, 512)
     gray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    for measure, image, peer_name, peer in (
-        ("spatial_information", gray, "SciPy, as in siti-tools", partial(spatial_information, gray / 1)),
-        ("colorfulness", rgb, "OpenCV", partial(colorfulness, rgb)),
-        ("edge_density", gray, "OpenCV", partial(edge_density, gray)),
+    for measure, image, peer, target in (
+        ("spatial_information", gray, spatial_information, 2),
+        ("colorfulness", rgb, colorfulness, 2),
+        ("edge_density", gray, edge_density, 2),
+        # Both sides spend their time in libjpeg-turbo.
+        ("jpeg_ratio", gray, jpeg_ratio, 0.5),
+        ("edge_complexity", gray, edge_complexity, 0.5),
     ):
-        yield Comparison(f"{measure}, 1 MP", partial(rugosity.score, image, [measure]), peer_name, peer, 2)
+        ours = partial(rugosity.score, image, [measure])
+        yield Comparison(f"{measure}, 512²", ours, "OpenCV", partial(peer, image), target)
     # It pins versions of NumPy and Pillow that we cannot, so it is no dependency of the benchmarks.
     if find_spec("visual_clutter"):
-        small = photograph(512, 512)
-        ours, peer = (
-            partial(rugosity.score, small, ["feature_congestion"]),
-            partial(feature_congestion, small),
-        )
+        ours, peer = partial(rugosity.score, rgb, ["feature_congestion"]), partial(feature_congestion, rgb)
         yield Comparison("feature_congestion, 512²", ours, "visual-clutter", peer, 20, slow=True)
