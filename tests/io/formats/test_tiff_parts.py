@@ -4,6 +4,7 @@ import csv
 import io
 from itertools import product
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -15,6 +16,7 @@ from rugosity.core.errors import (
     TooManyPixelsError,
     UnsupportedImageError,
 )
+from rugosity.io.formats import tiff_pixels
 from rugosity.io.formats.ome_planes import files_read_with
 from rugosity.io.formats.tiff_file import OpenTiff
 from rugosity.io.reading import open_image
@@ -179,3 +181,21 @@ def test_microscope_files_give_their_facts():
         assert np.mean(samples) == pytest.approx(float(fact["mean"])), fact
         if fact["spacing_mm"]:
             assert image.spacing == tuple(map(float, fact["spacing_mm"].split())), fact
+
+
+def test_a_grid_that_straddles_the_tiles_decodes_each_once(monkeypatch):
+    pixels, decoded, real = texture((160, 320)), [], tiff_pixels._decoded
+    monkeypatch.setattr(tiff_pixels, "KEPT_TILE_BYTES", 13 * 32 * 32)  # Little more than a row.
+    monkeypatch.setattr(tiff_pixels, "_decoded", lambda *args: decoded.append(args[2]) or real(*args))
+    image = open_image(Source(tiff(pixels, tile=(32, 32))), LIMIT, in_part=True)
+    for y, x in product(range(0, 160, 20), range(0, 320, 20)):
+        window = np.s_[y : y + 20, x : x + 20]
+        assert np.array_equal(next(image.read([0], window)).pixels, pixels[window])
+    assert sorted(decoded) == list(range(50))
+
+
+def test_a_webp_tile_of_another_size_is_refused():
+    tiles = iter([imagecodecs.webp_encode(RGB[:64, :64].copy())])
+    file = tiff(tiles, shape=(32, 32, 3), dtype=np.uint8, tile=(32, 32), compression="webp")
+    with pytest.raises(DamagedImageError, match="size"):
+        read(file)

@@ -3,6 +3,7 @@
 import io
 import struct
 import weakref
+from collections import OrderedDict
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Self
@@ -13,7 +14,7 @@ from rugosity.core.arrays import Array
 from rugosity.io.formats.checks import check_length, damaged
 from rugosity.io.source import Source, Span, SpanFile
 
-# A row of tiles 32,000 pixels wide. More would make each piece a large job, after which a worker cleans up.
+# A row of tiles 32,000 pixels wide. More would make a box of a slide wait among a server's large jobs.
 KEPT_TILE_BYTES = 24 * 2**20
 
 
@@ -23,7 +24,7 @@ class OpenTiff:
         weakref.finalize(self, self._file.close)
         self.file = TiffFile(self._file, is_ndpi=self._has_long_offsets(), is_scanimage=False)
         self.file.pages.useframes = False
-        self.kept: dict[tuple[int, int], tuple[Array, tuple[int, ...]]] = {}
+        self.kept: OrderedDict[tuple[int, int], tuple[Array, tuple[int, ...]]] = OrderedDict()
         """By page and index, the last tiles of which a window took only a part, each with its place."""
 
     @classmethod

@@ -135,15 +135,13 @@ def _assemble(data: OpenTiff, page: TiffPage, window: Window, max_pixels: int) -
             data, page, index
         )
         top, left = max(y, rows.start), max(x, columns.start)
-        used = (
-            (top, left) == (y, x)
-            and min(y + tall, height) <= rows.stop
-            and min(x + wide, width) <= columns.stop
-        )
-        if page.is_tiled and not used:
+        passed = min(y + tall, height) <= rows.stop and min(x + wide, width) <= columns.stop
+        if page.is_tiled and not (passed and (top, left) == (y, x)):
             data.kept[page.offset, index] = tile
+            # Windows move right and down, so a tile whose far corner they have reached is the first to go.
+            data.kept.move_to_end((page.offset, index), last=not passed)
             while len(data.kept) * block.nbytes > KEPT_TILE_BYTES:
-                del data.kept[next(iter(data.kept))]
+                data.kept.popitem(last=False)
         block = block[: depth - z, top - y : rows.stop - y, left - x : columns.stop - x]
         place = samples[sample, z:, top - rows.start :, left - columns.start :]
         place[: block.shape[0], : block.shape[1], : block.shape[2]] = block
@@ -198,10 +196,12 @@ def _check_stream(segment: bytes, index: int, page: TiffPage) -> None:
         stream = jpeg2000.read_header(segment)
         _check_fit(stream.width, stream.height, page, shape)
         jpeg2000.check_tiles(segment, stream)
+    elif page.compression == COMPRESSION.WEBP:
+        if set(webp.declared_sizes(segment)) != {(shape[2], shape[1])}:
+            raise damaged("a strip or tile is not of the size that its header declares")
     else:
         # The rare codecs are tried on an array of the declared size, which they refuse if it is wrong.
-        options = {"hasalpha": shape[3] == 4} if page.compression == COMPRESSION.WEBP else {}
-        TIFF.DECOMPRESSORS[page.compression](segment, out=np.empty(shape, page.dtype).squeeze(), **options)
+        TIFF.DECOMPRESSORS[page.compression](segment, out=np.empty(shape, page.dtype).squeeze())
 
 
 def _check_fit(width: int, height: int, page: TiffPage, shape: tuple[int, ...]) -> None:

@@ -18,7 +18,7 @@ def open_file(data: bytes, max_pixels: int) -> Image:
     check_length(data, max(21, 8 + int.from_bytes(data[4:8], "little")))
     chunks = list(_chunks(data))
     names = [name for name, _ in chunks]
-    sizes = [_size(name, content) for name, content in chunks if name in (_LOSSY, _LOSSLESS, _CANVAS)]
+    sizes = declared_sizes(data)
     frames = max(1, names.count(_FRAME))
     for size in sizes:
         check_size(*size, frames, max_pixels)
@@ -32,6 +32,11 @@ def open_file(data: bytes, max_pixels: int) -> Image:
 
     image = Image("webp", *turned(sizes[0], orientation), frames, "uint8", True, _LOSSY in names, read)
     return image
+
+
+def declared_sizes(data: bytes) -> list[tuple[int, int]]:
+    """The width and height of the canvas, if there is one, and of each picture."""
+    return [_size(name, content) for name, content in _chunks(data) if name in (_LOSSY, _LOSSLESS, _CANVAS)]
 
 
 def is_lossy(data: bytes) -> bool:
