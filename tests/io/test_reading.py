@@ -148,3 +148,20 @@ def test_an_array_imports_no_decoder():
         "sys.exit(bool({'PIL', 'imagecodecs', 'tifffile', 'pydicom'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_a_header_promises_valid_pixels_only_where_none_can_be_left_out():
+    gray = texture()
+    opaque = np.where(gray > 99, 255, 0).astype(np.uint8)
+    plain = files.png(gray), files.png(np.dstack([gray] * 3)), files.jpeg(gray), files.tiff(gray)
+    assert all(open_image(Source(data), LIMIT).all_valid for data in plain)
+    for data in (
+        files.png(np.dstack([gray, opaque])),
+        files.png(gray, transparency=int(gray[0, 0])),
+        files.tiff(np.where(opaque, gray, np.nan)),
+        files.tiff(np.dstack([gray, gray, gray, opaque]), photometric="rgb", extrasamples=[2]),
+        files.tiff(gray, extratags=[(42113, "s", 0, str(gray[0, 0]))]),  # GDAL's no-data value.
+    ):
+        image = open_image(Source(data), LIMIT)
+        assert not next(image.read([0])).valid.all()
+        assert not image.all_valid

@@ -75,6 +75,8 @@ class Image:
     channels: tuple[str, ...] = ()
     """The names along C, where the file states them."""
     has_alpha: bool = False
+    all_valid: bool = False
+    """The header shows that no pixel is left out, so the work's size is known without decoding."""
     geometry: Geometry | None = None
     """Of the axes Z, Y and X, where the file gives the distance between slices."""
     positions: Floats | None = None

@@ -61,6 +61,7 @@ def open_file(data: bytes, max_pixels: int) -> Image:
     size = turned((header.width, header.height), header.orientation)
     dtype = "uint16" if header.bits > 8 else "uint8"
     image = Image("jpeg", *size, 1, dtype, header.channels > 2, header.lossy, one_by_one(frame))
+    image.all_valid = header.channels in (1, 3)
     image.aspect = aspect_of(header.density[0], header.density[1], header.orientation)
     return image
 

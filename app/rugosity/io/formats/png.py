@@ -66,6 +66,7 @@ def open_file(data: bytes, max_pixels: int) -> Image:
     dtype = "uint16" if depth == 16 else "uint8"
     image = Image("png", *turned((width, height), orientation), 1, dtype, color, False, one_by_one(still))
     image.has_alpha = channels == 4
+    image.all_valid = channels % 2 == 1 and b"tRNS" not in chunks and b"acTL" not in chunks
     if len(density := chunks.get(b"pHYs", b"")) == 9:
         across, down = struct.unpack_from(">II", density)
         image.aspect = aspect_of(down, across, orientation)

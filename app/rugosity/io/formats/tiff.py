@@ -170,6 +170,8 @@ def _by_page(pages: list[Page], instrument: microscopes.Instrument, layout: Layo
     if not judged and all(page.orientation == 1 for page in pages):
         image.decode_window = lambda index, window, level: next(decode([index], window, level))
     image.layout = layout.letters
+    as_stored = not instrument.bar_rows and instrument.calibration in (None, (1, 0))
+    image.all_valid = as_stored and all(page.all_valid for page in pages)
     if math.prod(frame_axes(sizes).values()) == image.frame_count:
         image.frame_axes = frame_axes(sizes)
     if first.tiff.tags.valueof("PhotometricInterpretation") in _DISPLAYED and not (

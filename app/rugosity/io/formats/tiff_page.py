@@ -66,6 +66,15 @@ class Page:
     def color(self) -> bool:
         return self.channels[0].stop > 1 if self.palette is None else not is_gray(self.palette)
 
+    @property
+    def all_valid(self) -> bool:
+        gaps = self.alpha, self.palette, self.no_data, self.mask
+        return (
+            np.dtype(self.tiff.dtype).kind in "biu"
+            and not self.packing
+            and all(each is None for each in gaps)
+        )
+
     def split(self) -> None:
         """Make every sample a frame of its own."""
         self.channels = [slice(sample, sample + 1) for sample in range(self.tiff.samplesperpixel)]
