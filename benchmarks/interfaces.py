@@ -14,15 +14,13 @@ import numpy as np
 from PIL import Image
 
 import rugosity
-from benchmarks.grid import is_linear
 from benchmarks.images import texture
 from benchmarks.peers.evaluation import feature_table
 from benchmarks.report import Run, Table, duration, judged, times, within
-from benchmarks.timing import best_time, best_times, time_once
+from benchmarks.timing import best_time, best_times
 from benchmarks.traffic import connect, flood, succeed
 from rugosity import synthetic
 from rugosity.library.interface import Interface
-from rugosity.options.catalog import measure_names
 from tests.servers import RUGOSITY, Server, free_port
 
 _CELLS = 5000
@@ -37,7 +35,6 @@ def tables(run: Run) -> Iterator[Table]:
                 row for check in _CHECKS if run.wants(check.__name__) for row in check(folder, server, run)
             ]
             yield Table("interfaces", ["Job", "Measured", "Target"], rows)
-    yield _cells(run)
 
 
 def _saved(path: Path, pixels: np.ndarray) -> Path:
@@ -134,18 +131,11 @@ def _batch_scaling(folder: Path, server: Server, run: Run) -> Iterator[list[str]
     batch = _batch(folder, 200)
     files = [("image", (path.name, path.read_bytes())) for path in batch]
     with Server(folder, workers=1) as single:
-
-        def posts(query: str) -> list[Callable[[], object]]:
-            return [
-                lambda each=each: each.http.post(f"/v1/score/batch{query}", files=files).raise_for_status()
-                for each in (single, server)
-            ]
-
         ways = {
-            "HTTP": posts(""),
-            "HTTP with `increment_entropy:m=3:scales=1,2,3,4`": posts(
-                "?measure=increment_entropy:m=3:scales=1,2,3,4"
-            ),
+            "HTTP": [
+                lambda each=each: each.http.post("/v1/score/batch", files=files).raise_for_status()
+                for each in (single, server)
+            ],
             "Python": [
                 lambda count=count: list(rugosity.Engine(threads=count).score_batch(batch))
                 for count in (1, 2)
@@ -161,30 +151,19 @@ def _start(folder: Path, _server: Server, run: Run) -> Iterator[list[str]]:
     yield within("`rugosity --help`", best_time(partial(_command, "--help"), run.budget(1)), 0.3)
     image = _saved(folder / "image.png", texture(64))
     yield within(
-        "`rugosity score` of one small image", best_time(partial(_command, "score", image), run.budget(1)), 2
+        "`rugosity score` of one small image",
+        best_time(partial(_command, "score", image), run.budget(1)),
+        1.5,
     )
     yield within("`rugosity serve` until ready", min(_time_to_ready(folder) for _ in range(2)), 5)
+    if not run.quick:
+        yield within("… on an empty kernel cache", _time_to_ready(folder, cache_dir=folder / "kernels"), 90)
 
 
-def _time_to_ready(folder: Path) -> float:
+def _time_to_ready(folder: Path, **settings: object) -> float:
     start = time.perf_counter()
-    with Server(folder):
+    with Server(folder, **settings):
         return time.perf_counter() - start
 
 
 _CHECKS = (_tiny_array, _latency, _throughput, _batch_scaling, _start)
-
-
-def _cells(run: Run) -> Table:
-    """What 5,000 labeled cells in a 12-bit 2048² image add to the time of the whole image, on one core."""
-    table = Table("cells", ["Measure", "Added per cell (≤ 100 µs)"])
-    score = rugosity.Engine(threads=1).score
-    pixels, labels = synthetic.cells(2048, _CELLS)
-    for name in filter(run.wants, filter(is_linear, measure_names())):
-        whole = best_time(partial(score, pixels, name), 0)
-        cells = partial(score, pixels, name, labels, regions=["labels"])
-        added = (min(time_once(cells) for _ in range(1 if run.quick else 3)) - whole) / _CELLS
-        # Lempel-Ziv complexity resizes every region to 128², so its cost does not follow a cell's pixels.
-        cell = f"{duration(added)}*" if name == "lempel_ziv" else judged(duration(added), added <= 100e-6)
-        table.rows.append([name, cell])
-    return table

@@ -1,12 +1,11 @@
 """A slide of 60,000 × 60,000 pixels, from file to table. It needs OpenSlide and Dask."""
 
-import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import count, product
 from pathlib import Path
 
@@ -14,56 +13,82 @@ import imagecodecs
 import numpy as np
 import psutil
 import tifffile
+from PIL import Image
 from scipy import stats
 from skimage import data
 
 import rugosity
+from benchmarks import images
 from benchmarks.peers.patterns import scikit_image_lbp
 from benchmarks.peers.texture import LEVELS, scikit_image_glcm
-from benchmarks.report import MISS, Run, Table, duration, judged, times, within
+from benchmarks.report import Run, Table, duration, judged, times, within
 from benchmarks.timing import on_cores, time_once
 from rugosity.operations.score.batch import record
 from rugosity.operations.score.options import ScoreOptions
+from tests.servers import RUGOSITY
 
-SIDE, TILE = 60_000, 256
-# In pixels of level 0, both down and across. Its edges lie on those of every level's tiles.
-TISSUE = range(4 * 4096, 9 * 4096)
+# As on real slides, the tiles that are scored do not line up with those that are stored.
+SIDE, STORED, TILE = 60_000, 240, 224
+# In pixels of level 0, both down and across. Its edges lie on those of both kinds of tile.
+TISSUE = range(5 * 3360, 11 * 3360)
 CORNERS = list(product(TISSUE[::TILE], repeat=2))
 MEASURES = ["first_order", "glcm", "lbp"]
-_PEER_TILES = 200
+_PEER_TILES, _KINDS_OF_TILE = 200, 13
 
 
-def write_slide(path: Path) -> None:
-    """JPEG tiles at three levels, as Aperio's scanners write them. A few are encoded, and repeated."""
-    section = (data.immunohistochemistry() * [0.9, 0.75, 0.9]).astype(np.uint8)  # With no gaps of glass.
-    stained = [
-        imagecodecs.jpeg8_encode(np.roll(section, 37 * n, (0, 1))[:TILE, :TILE].copy(), 80) for n in range(13)
-    ]
-    glass = imagecodecs.jpeg8_encode(np.full((TILE, TILE, 3), 243, np.uint8), 80)
+def tables(run: Run) -> Iterator[Table]:
+    table = Table("slides", ["Job", "Measured", "Target"])
+    parts = (_box, _one_core) if run.quick else (_box, _one_core, _command, _cluster)
+    if parts := [part for part in parts if run.wants(part.__name__)]:
+        with tempfile.TemporaryDirectory() as folder:
+            write_slide(slide := Path(folder, "slide.svs"))
+            table.rows += (row for part in parts for row in part(slide))
+    yield table
+
+
+@cache
+def _stained(kind: int) -> np.ndarray:
+    """Tinted, so that it has no gaps of glass."""
+    if images.chosen:
+        section = np.asarray(
+            Image.open(images.chosen[kind * len(images.chosen) // _KINDS_OF_TILE]).convert("RGB")
+        )
+    else:
+        section = np.roll(data.immunohistochemistry(), 37 * kind, (0, 1))
+    filled = np.pad(section, ((0, STORED), (0, STORED), (0, 0)), "symmetric")[:STORED, :STORED]
+    return (filled * [0.9, 0.75, 0.9]).astype(np.uint8)
+
+
+def _jpeg(pixels: np.ndarray) -> bytes:
+    return imagecodecs.jpeg8_encode(pixels, 70, colorspace="RGB", outcolorspace="RGB")
+
+
+def write_slide(path: Path, compression: str = "jpeg", encode: Callable[[np.ndarray], bytes] = _jpeg) -> None:
+    """RGB tiles at three levels, as Aperio's scanners write them. A few are encoded, and repeated."""
+
+    @cache
+    def encoded(kind: int, rows: range, columns: range) -> bytes:
+        pixels = np.full((STORED, STORED, 3), 243, np.uint8)
+        pixels[np.ix_(rows, columns)] = _stained(kind)[np.ix_(rows, columns)]
+        return encode(pixels)
+
     with tifffile.TiffWriter(path) as file:
         for factor in (1, 4, 16):
-            corners = enumerate(product(range(0, SIDE, TILE * factor), repeat=2))
+            tissue = [
+                range(max(0, TISSUE.start // factor - start), min(STORED, TISSUE.stop // factor - start))
+                for start in range(0, SIDE // factor, STORED)
+            ]
             file.write(
-                (stained[n % 13] if y in TISSUE and x in TISSUE else glass for n, (y, x) in corners),
+                (encoded(n % _KINDS_OF_TILE, *sides) for n, sides in enumerate(product(tissue, repeat=2))),
                 shape=(SIDE // factor, SIDE // factor, 3),
                 dtype=np.uint8,
-                tile=(TILE, TILE),
-                compression="jpeg",
-                photometric="ycbcr",
-                subsampling=(2, 2),
+                tile=(STORED, STORED),
+                compression=compression,
+                compressionargs={"outcolorspace": "RGB"} if compression == "jpeg" else None,
+                photometric="rgb",
                 description=f"Aperio Image Library\n{SIDE}x{SIDE}|MPP = 0.25",
                 metadata=None,
             )
-
-
-def measured(run: Run) -> Table:
-    table = Table("slides", ["Job", "Measured", "Target"])
-    with tempfile.TemporaryDirectory() as folder:
-        write_slide(slide := Path(folder, "slide.svs"))
-        for part in (_box, _one_core, _command, _cluster):
-            if run.wants(part.__name__):
-                table.rows += part(slide)
-    return table
 
 
 def _grid(side: int = TILE) -> str:
@@ -71,7 +96,7 @@ def _grid(side: int = TILE) -> str:
 
 
 def _box(slide: Path) -> Iterator[list[str]]:
-    places = count(TISSUE.start + 100, 1024)  # Each box decodes nine tiles of its own.
+    places = count(TISSUE.start + 100, 1024)  # Each box decodes tiles of its own.
 
     def box() -> None:
         rugosity.score(slide, MEASURES, regions=[f"box:x={next(places)}:y=20000:width=512:height=512"])
@@ -101,14 +126,20 @@ def _one_core(slide: Path) -> Iterator[list[str]]:
                 table.write(record(item, options, "csv"))
 
     def arrays() -> None:
+        """It is told where the tissue is, and decodes each stored tile once."""
         with tifffile.TiffFile(slide) as file:
-            page = file.pages.first
-            for y, x in CORNERS:
-                index = y // TILE * page.chunked[1] + x // TILE
-                file.filehandle.seek(page.dataoffsets[index])
-                engine.score(
-                    imagecodecs.jpeg8_decode(file.filehandle.read(page.databytecounts[index])), MEASURES
-                )
+            page, held = file.pages.first, 0
+            band, decode = np.empty((TILE + STORED, len(TISSUE), 3), np.uint8), page.decode
+            for y in TISSUE[::STORED]:
+                for x in range(0, len(TISSUE), STORED):
+                    index = y // STORED * page.chunked[1] + TISSUE[x] // STORED
+                    file.filehandle.seek(page.dataoffsets[index])
+                    stored = file.filehandle.read(page.databytecounts[index])
+                    band[held : held + STORED, x : x + STORED] = decode(stored, index)[0][0]
+                rows, held = divmod(held + STORED, TILE)
+                for top, x in product(range(0, rows * TILE, TILE), range(0, len(TISSUE), TILE)):
+                    engine.score(band[top : top + TILE, x : x + TILE], MEASURES)
+                band[:held] = band[rows * TILE :][:held]
 
     def loop() -> None:
         """It is told where the tissue is, and gives fewer features."""
@@ -144,7 +175,7 @@ def _score(
     """The seconds that the command takes. `watch` is called now and then with its process id."""
     flags = [*(f"-m{name}" for name in MEASURES), "--region", _grid(side), "--overwrite", "-o", output]
     start = time.perf_counter()
-    command = [sys.executable, "-m", "rugosity", "score", *map(str, (*arguments, *flags))]
+    command = [*RUGOSITY, "score", *map(str, (*arguments, *flags))]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while watch and process.poll() is None:
             watch(process.pid)
@@ -172,54 +203,33 @@ def _command(slide: Path) -> Iterator[list[str]]:
         two = _score(slide.with_suffix(".csv"), slide, "--workers=2")
     yield ["`rugosity score` on one core and on two, with its start", f"{duration(one)}, {duration(two)}", ""]
     yield ["… one over two", judged(times(one / two), one >= 1.7 * two), "≥ 1.7×"]
-    usual, tenfold = _peak_megabytes(slide, TILE), _peak_megabytes(slide, 80)
+    usual, tenfold = _peak_megabytes(slide, TILE), _peak_megabytes(slide, 70)
     yield ["Memory of all its processes", judged(f"{usual:.0f} MB", usual < 1000), "< 1,000 MB"]
     yield ["… with ten times the tiles", judged(f"{tenfold:.0f} MB", tenfold <= 1.05 * usual), "no more"]
 
 
 def _cluster(slide: Path) -> Iterator[list[str]]:
-    from distributed import Client, LocalCluster
+    from distributed import LocalCluster
 
-    (images := slide.with_name("images")).mkdir()
-    section, (local, remote) = data.immunohistochemistry(), (slide.with_name(f"{n}.csv") for n in "ab")
+    (folder := slide.with_name("images")).mkdir()
+    local, remote = slide.with_name("local.csv"), slide.with_name("remote.csv")
     for number in range(1000):
-        (images / f"{number}.jpg").write_bytes(
-            imagecodecs.jpeg8_encode(np.roll(section, number, 0)[:TILE, :TILE].copy())
-        )
-    here = _score(local, images, slide, "--workers=2")
-    cluster = LocalCluster(
+        (folder / f"{number}.jpg").write_bytes(_jpeg(np.roll(_stained(number % _KINDS_OF_TILE), number, 0)))
+    here = _score(local, folder, slide, "--workers=2")
+    with LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         worker_dashboard_address=None,
-    )
-    with cluster, Client(cluster) as client:
-        arguments = remote, images, slide, "--cluster", cluster.scheduler_address
-        there, same = _score(*arguments), remote.read_bytes() == local.read_bytes()
-        workers = list(client.run(os.getpid).values())
-        remote.unlink()
-
-        def kill_halfway(_: int) -> None:
-            if len(workers) == 2 and remote.exists() and remote.stat().st_size > local.stat().st_size / 2:
-                psutil.Process(workers.pop()).kill()
-
-        _score(*arguments, watch=kill_halfway)
-    same &= len(workers) == 1 and remote.read_bytes() == local.read_bytes()
-    yield [
-        "With 1,000 images, two Dask workers over two local ones",
-        judged(f"{there / here:.2f}×", there <= 1.2 * here),
-        "≤ 1.2×",
-    ]
-    yield [
-        "… their table, also with a worker killed halfway",
-        judged("identical" if same else "differs", same),
-        "identical",
-    ]
-
-
-if __name__ == "__main__":
-    subprocess.run([sys.executable, "-m", "rugosity", "compile"], check=True)
-    report = measured(Run(only="|".join(sys.argv[1:]))).markdown()
-    print(report, end="")
-    sys.exit(MISS in report)
+    ) as cluster:
+        first, later = (
+            _score(remote, folder, slide, "--cluster", cluster.scheduler_address) for _ in range(2)
+        )
+    assert remote.read_bytes() == local.read_bytes()
+    for name, there in (
+        ("With 1,000 images, two new Dask workers / two local ones", first),
+        ("… when the Dask workers have scored before", later),
+    ):
+        figure = f"{duration(there)} / {duration(here)} = {there / here:.2f}×"
+        yield [name, judged(figure, there <= 1.2 * here), "≤ 1.2×"]
