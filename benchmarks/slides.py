@@ -16,10 +16,10 @@ import tifffile
 from PIL import Image
 from scipy import stats
 from skimage import data
+from skimage.feature import local_binary_pattern
 
 import rugosity
 from benchmarks import images
-from benchmarks.peers.patterns import scikit_image_lbp
 from benchmarks.peers.texture import LEVELS, scikit_image_glcm
 from benchmarks.report import Run, Table, duration, judged, times, within
 from benchmarks.timing import on_cores, time_once
@@ -150,7 +150,7 @@ def _one_core(slide: Path) -> Iterator[list[str]]:
                 np.percentile(gray, [10, 25, 50, 75, 90])
                 stats.entropy(np.bincount(gray.ravel()))
                 scikit_image_glcm(gray // (256 // LEVELS))
-                scikit_image_lbp(gray)
+                np.bincount(local_binary_pattern(gray, 8, 1, "uniform")[1:-1, 1:-1].astype(np.intp).ravel())
 
     engine.score(data.immunohistochemistry(), MEASURES)
     own, least = np.min([[_cpu_seconds(call) for call in (ours, arrays)] for _ in range(2)], axis=0)

@@ -55,7 +55,7 @@ _BY_STATUS: dict[int, type[RugosityError]] = {
     413: TooManyBytesError,
 }
 # Small images share a request, which stays within what gateways allow by default.
-_BUNDLE_BYTES, _BUNDLE_SECONDS = 2**19, 0.25
+_BUNDLE_BYTES, _BUNDLE_SECONDS = 2**19, 0.5
 _TOO_MUCH_AT_ONCE = TooManyBytesError, TooManyRegionsError, TooCostlyError, DeadlineError
 
 
@@ -177,7 +177,7 @@ class Client(Interface):
         self, operation: Operation[Any, Any], jobs: Sequence[Job[Any]]
     ) -> list[Results | RugosityError | None]:
         files = [
-            (part, (str(number), self._as_file(part, source)))
+            (part, (str(number), source.read() if source.array is None else _as_npy(source.array)))
             for number, job in enumerate(jobs)
             for part, source in job.parts.items()
             if part != "model" or not number

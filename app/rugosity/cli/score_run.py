@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,9 +53,11 @@ class Run:
         model: Source | None,
         format: str,
         steps: int,
+        pipes: Container[str],
     ) -> None:
+        """`pipes` has those of the files that can be read only once."""
         self._backend, self._names, self._pairs, self._options = backend, names, pairs, options
-        self._model, self._steps = model, steps
+        self._model, self._steps, self._pipes = model, steps, pipes
         self.makeups = self._survey() if format == "csv" else ()
         self.header = header_for(options, format, self.makeups)
         revisions = {column.measure: column.revision for column in options.plan.columns.values()}
@@ -67,7 +69,9 @@ class Run:
     def _survey(self) -> tuple[Makeup, ...]:
         """Find the table's columns. A pipe can be read only once, so it is taken for a picture."""
         images = (paths_of(image) for image, _ in self._pairs)
-        files = [Source(paths if paths[1:] else paths[0]) for paths in images if not paths[0].is_fifo()]
+        files = [
+            Source(paths if paths[1:] else paths[0]) for paths in images if str(paths[0]) not in self._pipes
+        ]
         piped = (self._options.usual_makeup,) * (len(files) < len(self._pairs))
         return survey(files, self._options, default_limits()) + piped
 
@@ -168,7 +172,11 @@ class Run:
         (image, mask), limits = self._pairs[index], self._backend.limits
         if isinstance(mask, RugosityError):
             raise mask
-        parts = sources_of({"image": image, "mask": mask, "model": self._model}, limits)
+        given = {"image": image, "mask": mask, "model": self._model}
+        for part, each in given.items():
+            if isinstance(each, Path) and str(each) not in self._pipes:
+                given[part] = Source(each)
+        parts = sources_of(given, limits)
         parts["image"] = Source(parts["image"].content, self._names[index])
         return Job(parts, self._options, limits, index=index, piece=piece, digest=self._digest)
 

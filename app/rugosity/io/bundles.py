@@ -54,12 +54,12 @@ def files_of(source: Source) -> dict[str, Path]:
 
     Slices are numbered, as their own names may tell of a patient.
     """
-    path = source.content
-    if source.is_folder and isinstance(path, tuple):
+    path, is_folder = source.content, source.is_folder
+    if is_folder and isinstance(path, tuple):
         return {f"{index}.dcm": Path(str(file)) for index, file in enumerate(path)}
     if not isinstance(path, Path):
         return {}
-    if not source.is_folder:
+    if not is_folder:
         data = data_file(path)
         return {path.name: path, data.relative_to(path.parent).as_posix(): data} if data else {}
     folder = folder_of(source)

@@ -16,7 +16,7 @@ from rugosity.runners.bundle import Done, Results
 Finished: TypeAlias = tuple[int, Results | RugosityError]
 # Under way for each worker. A slide's pieces wait for their turn, and those of glass take no time.
 _BUNDLES_AHEAD, _PIECES_AHEAD = 2, 8
-_MOST_IN_A_BUNDLE, _MOST_BUNDLE_BYTES = 256, 2**20
+_GROWTH, _MOST_IN_A_BUNDLE, _MOST_BUNDLE_BYTES = 8, 256, 2**20
 # Every other image would fail in these ways too.
 _FATAL = UnavailableError | UnauthorizedError
 
@@ -68,8 +68,9 @@ class Batch:
                 del self._pieces[index]
         ahead = _BUNDLES_AHEAD * concurrency
         while len(self._started) < ahead and (self._alone or self._left or self._unmade):
-            # Bundles shrink toward the end, so that all workers finish together.
-            size = min(self._size, math.ceil((len(self._left) + len(self._unmade)) / ahead))
+            # Toward the end, bundles shrink up to four times, so that all workers finish together.
+            remaining = len(self._left) + len(self._unmade)
+            size = min(self._size, remaining, max(math.ceil(remaining / ahead), self._size // 4))
             self._start([self._alone.popleft()] if self._alone else self._bundle(size))
         earliest: dict[int, Future[Done]] = {}
         for future, bundle in self._started.items():
@@ -110,7 +111,7 @@ class Batch:
         else:
             outcomes, seconds = future.result()
             fitting = int(self._runner.bundle_seconds * len(outcomes) / max(seconds, 1e-6))
-            self._size = max(1, min(fitting, 2 * self._size, _MOST_IN_A_BUNDLE))
+            self._size = max(1, min(fitting, _GROWTH * self._size, _MOST_IN_A_BUNDLE))
         self._left += ((index, job) for index, job in bundle[len(outcomes) :] if job)
         finished: list[Finished] = []
         for (index, job), outcome in zip(bundle, outcomes, strict=False):

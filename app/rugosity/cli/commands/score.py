@@ -86,8 +86,9 @@ def command(
     shown = not output and not as_json and sys.stdout.isatty()
     as_lines = as_json or viewed or shown or (output and output.suffix.lower() == ".jsonl")
     format, steps = "jsonl" if as_lines else "csv", steps_per_file(pairs, request)
+    pipes = {str(path) for path in (*paths, masks) if path and path.is_fifo()}  # A search finds none.
     with ExitStack() as conversion, backend(server, workers, len(pairs) * steps, cluster) as calls:
-        run, table = Run(calls, names, pairs, request, source, format, steps), output
+        run, table = Run(calls, names, pairs, request, source, format, steps, pipes), output
         if viewed:
             from rugosity.cli.viewer_files import viewer_file_from_rows
 
