@@ -138,8 +138,8 @@ class Client(Interface):
 
     def _by_window(self, operation: Operation[Any, Any], job: Job[Any]) -> Results | None:
         from rugosity.operations.score.run import score_slide
+        from rugosity.operations.slides.opening import opened
         from rugosity.operations.slides.remote import measured_by
-        from rugosity.operations.slides.scoring import opened
         from rugosity.operations.slides.slide import Slide
 
         try:

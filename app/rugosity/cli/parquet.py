@@ -7,7 +7,8 @@ from pathlib import Path
 from rugosity.io.formats.request import optional_module
 from rugosity.operations.score.table import Table
 
-_BLOCK_BYTES = 2**25
+# Of text. Reading holds several blocks ahead, and a row group is a block.
+_BLOCK_BYTES = 2**23
 
 
 @contextmanager
@@ -35,7 +36,9 @@ def _convert(rows: Path, output: Path, table: Table) -> None:
         csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
     )
     draft = rows.with_suffix(".draft")
-    with blocks, parquet.ParquetWriter(draft, schema) as writer:
+    # Features seldom repeat, and looking for repeats would double the time.
+    repeating = [field.name for field in schema if field.type != kinds[float]]
+    with blocks, parquet.ParquetWriter(draft, schema, use_dictionary=repeating) as writer:
         for block in blocks:
             # The apostrophe that keeps a spreadsheet from running text has no place here.
             columns = [

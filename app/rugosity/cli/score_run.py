@@ -22,6 +22,7 @@ from rugosity.operations.operation import REPLY, Job
 from rugosity.operations.score.batch import header_for, survey
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.score.run import SCORE
+from rugosity.operations.slides.opening import LARGE_PIXELS, may_stream_cells
 from rugosity.runners.runner import Batch
 
 _FILES_LOOKED_AT, _LARGE_SLIDE_PIXELS, _STEPS_OF_A_SLIDE = 16, 2**28, 100
@@ -39,6 +40,8 @@ def _is_large_slide(paths: Sequence[Path], options: ScoreOptions) -> bool:
             image = Source(paths[0])
             if image.is_folder or format_of(image.read(SIGNATURE_BYTES)) == "tiff":
                 planes = options.open(image, Source(b""), default_limits())
+                if may_stream_cells(planes, options):
+                    return math.prod(planes.shape) * len(planes.frames) >= LARGE_PIXELS
                 return planes.is_slide and math.prod(planes.shape) > _LARGE_SLIDE_PIXELS
     return False
 
@@ -178,7 +181,15 @@ class Run:
                 given[part] = Source(each)
         parts = sources_of(given, limits)
         parts["image"] = Source(parts["image"].content, self._names[index])
-        return Job(parts, self._options, limits, index=index, piece=piece, digest=self._digest)
+        return Job(
+            parts,
+            self._options,
+            limits,
+            index=index,
+            piece=piece,
+            digest=self._digest,
+            as_table=self._writer.format == "csv",
+        )
 
     def _note(self, name: str, rows: Rows) -> None:
         if rows.other_version:

@@ -54,8 +54,9 @@ class Measure(Options):
     """Whether `slide` takes a 3-D patch, whose windows are cubes."""
     reach: ClassVar[float] = 0.0
     """Millimeters beyond the region that `compute` reads from `patch.surroundings`."""
+    seconds_per_call: ClassVar[float] = 30e-6
     seconds_per_pixel: ClassVar[float] = 5e-9
-    """For `cost`. A measure whose time is not linear in the pixels overrides that method instead."""
+    """Both are for `cost`. A measure whose time is not linear in the pixels overrides that method instead."""
 
     @abstractmethod
     def outputs(self) -> Mapping[str, Output]:
@@ -81,7 +82,7 @@ class Measure(Options):
 
     def cost(self, pixels: int) -> float:
         """About the seconds that `compute` takes on one core for a texture of this many pixels."""
-        return 30e-6 + self.seconds_per_pixel * pixels
+        return self.seconds_per_call + self.seconds_per_pixel * pixels
 
     def memory(self, area: int, inside: int) -> int:
         """The most bytes that `compute` holds beside the patch, for a box of `area` pixels."""

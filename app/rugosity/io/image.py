@@ -11,6 +11,7 @@ from rugosity.core.geometry import Geometry
 Spacing: TypeAlias = tuple[float, float]
 # Rows, then columns, each with a start and a stop that lie within the frame.
 Window: TypeAlias = tuple[slice, slice]
+_LARGEST_CHUNK = 2**22
 
 
 class Scale(NamedTuple):
@@ -95,6 +96,8 @@ class Image:
     """What callers use. `open_image` makes it of the two above."""
     reads_windows: bool = False
     """A window costs less than its frame."""
+    chunk: tuple[int, int] = (512, 512)
+    """The height and width of the least part that a window decodes, where the reader knows them."""
     scanned: bool = False
     """A slide scanner wrote it."""
     other_images: bool = False
@@ -110,6 +113,11 @@ class Image:
         if callable(self.loss):
             self.loss = self.loss()
         return self.loss
+
+    @property
+    def reads_small_windows(self) -> bool:
+        """A TIFF that is compressed as one strip does not."""
+        return self.reads_windows and self.chunk[0] * self.chunk[1] <= _LARGEST_CHUNK
 
     @property
     def axes(self) -> dict[str, int]:

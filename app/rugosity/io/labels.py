@@ -3,7 +3,7 @@
 `scipy.ndimage.find_objects` gives no pixel counts, needs small positive labels, and is slower on a volume.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -38,6 +38,13 @@ class Extents(NamedTuple):
             )
             yield from zip(*(map(slice, *edges) for edges in zip(starts, stops, strict=True)), strict=True)
 
+    @classmethod
+    def joined(cls, pieces: Sequence["Extents"]) -> "Extents":
+        """Of bands that are merged already."""
+        return (
+            pieces[0] if len(pieces) == 1 else cls(*map(np.concatenate, zip(*pieces, strict=True))).merged()
+        )
+
     def merged(self) -> "Extents":
         """One row for each label, in rising order."""
         order = np.argsort(self.label)
@@ -58,21 +65,27 @@ class Labels:
     def extents(self) -> Extents:
         return label_extents(self.image)
 
+    def within(self, valid: Mask | None) -> "Labels":
+        """The same, less the pixels that the measured image lacks."""
+        return self if valid is None else Labels(self.image, valid)
+
     def name(self, row: int) -> str:
-        label = self.extents.label.item(row)
-        return str(0 if label == ZERO_LABEL else label)
+        return label_name(self.extents.label.item(row))
 
     def inside(self, row: int, box: Slices) -> Mask:
         inside: Mask = self.image[box] == self.extents.label[row]
         return inside if self.valid is None else inside & self.valid[box]
 
 
+def label_name(label: int) -> str:
+    return str(0 if label == ZERO_LABEL else label)
+
+
 def label_extents(labels: Array) -> Extents:
     """Every non-zero label, in rising order."""
     lines = labels.reshape(-1, labels.shape[-1])
-    pieces = [_runs(lines[rows], rows.start, labels.shape).merged() for rows in bands(lines, _BAND_PIXELS)]
-    return (
-        pieces[0] if len(pieces) == 1 else Extents(*map(np.concatenate, zip(*pieces, strict=True))).merged()
+    return Extents.joined(
+        [runs_in(lines[rows], rows.start, labels.shape).merged() for rows in bands(lines, _BAND_PIXELS)]
     )
 
 
@@ -88,7 +101,7 @@ def marked_box(values: Array) -> Slices | None:
     return tuple(box)
 
 
-def _runs(band: Array, top: int, shape: tuple[int, ...]) -> Extents:
+def runs_in(band: Array, top: int, shape: tuple[int, ...]) -> Extents:
     """The stretches of one label along a row. There are far fewer of them to sort than pixels."""
     flat, changes = band.reshape(-1), np.empty(band.size, np.bool_)
     np.not_equal(flat[1:], flat[:-1], out=changes[1:])

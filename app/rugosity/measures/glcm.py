@@ -126,7 +126,7 @@ class Glcm(MatrixMeasure):
         return self.cost(3 * voxels)
 
     def memory(self, area: int, inside: int) -> int:
-        """Each of two cores may hold a matrix and its cells. Pairs are listed instead where that takes less."""
+        """Each of two cores may hold a matrix and its cells, or else a list of pairs."""
         pairs = area * matrix_steps(self.direction, 3).shape[1]
         return lattice_bytes(area, self.distance) + 16 * min(triangle_size(self.most_levels), 4 * pairs)
 

@@ -23,13 +23,14 @@ from rugosity.io.formats.checks import check_size
 from rugosity.io.formats.request import listing
 from rugosity.io.image import Frame, Scale, Window
 from rugosity.io.masks.marking import Drawing, Marking
-from rugosity.io.masks.opening import open_mask
+from rugosity.io.masks.opening import open_label_runs, open_mask
+from rugosity.io.masks.runs import LabelRuns
 from rugosity.io.masks.segments import Parts
 from rugosity.io.reading import open_image
 from rugosity.io.source import Source
 from rugosity.io.stains import STAINS, stain
 from rugosity.operations.arrangement import COLORS, Arrangement, Group, Place
-from rugosity.operations.memory import decoded_bytes, pixel_bytes, require_room
+from rugosity.operations.memory import decoded_bytes, pixel_bytes, require_room, smaller_image
 from rugosity.operations.stacking import Stack
 from rugosity.options.inputs import InputOptions
 from rugosity.regions.steps import Resample, Step
@@ -216,12 +217,16 @@ class Planes:
         """Opening leaves the limit to this, where only a part of the file may be read."""
         check_size(*self._decoded_size[::-1], len(self.frames), self._limits.max_pixels)
 
+    def require_memory(self) -> None:
+        held, limits = self.held_bytes, self._limits
+        limits.require_memory(held, lambda: smaller_image(self.image, held, limits.job_memory_bytes))
+
     def read(self, *, union: bool = True) -> Iterator[Plane]:
         """Without `union`, a plane that has labels gets no mask."""
         self.check_size()
         (height, width), count = self._decoded_size, len(self.frames)
         announce_cost(height * width * count * (3 if self.image.color else 1) * _DECODE_SECONDS_PER_SAMPLE)
-        self._marking = self._marking or self.open_marking()
+        marking = self.marking
         # One pass serves all groups where it can, as frames may build on each other.
         each = count // len(self.groups)
         owned = [sorted(frame for frames in group.frames for frame in frames) for group in self.groups]
@@ -229,7 +234,19 @@ class Planes:
         stream = self.reader(self.frames, self.window) if in_turn else None
         for group, indices in zip(self.groups, owned, strict=True):
             frames = islice(stream, each) if stream else self.reader(indices, self.window)
-            yield self._masked(self.assemble(group, frames), group, union)
+            yield self._masked(self.assemble(group, frames), marking, group, union)
+
+    @property
+    def marking(self) -> Marking | None:
+        """The mask, which is read once."""
+        self._marking = self._marking or self.open_marking()
+        return self._marking
+
+    def open_runs(self) -> LabelRuns | None:
+        """A large label image in little memory, if the mask is one and has not been read yet."""
+        if self._mask is None or self._marking or not self._labels or self._options.mask_labels:
+            return None
+        return open_label_runs(self._mask, self.image, self._limits.max_pixels)
 
     def open_marking(self, *, reduced: bool = False) -> Marking | None:
         if self._mask is None:
@@ -376,14 +393,14 @@ class Planes:
             self.image.note("channels taken apart" if apart else "color converted to luma (BT.601)")
         return [rgb[..., COLORS.index(color)] if color else luma(rgb), *(rgb[..., band] for band in range(3))]
 
-    def _masked(self, plane: Plane, group: Group, union: bool) -> Plane:
+    def _masked(self, plane: Plane, marking: Marking | None, group: Group, union: bool) -> Plane:
         valid = plane.valid if self.window is None else None
-        if self._marking is None:
+        if marking is None:
             plane.mask = valid
             return plane
-        if isinstance(self._marking, Drawing) and self.window:
+        if isinstance(marking, Drawing) and self.window:
             union = False
         frames = group.frames[0] if self.makeup.depth else plane.index
-        plane.mask, plane.labels = self._marking.at(frames, valid, union=union)
+        plane.mask, plane.labels = marking.at(frames, valid, union=union)
         plane.outlined = True
         return plane

@@ -163,18 +163,19 @@ def _of_slide(planes: Planes, box: Box, reduction: float, limits: Limits) -> _Pa
     resolution = reduced_by(planes.image, reduction, reduction)
     read = area((resolution.stored or resolution).window(box.slices))
     limits.admit(read * _SECONDS_PER_SLIDE_PIXEL, lambda: "Show a smaller box, or save it as a pyramid.")
-    slide, window = Slide(planes, resolution), resolution.window(box.slices)
+    marking = planes.open_marking(reduced=True)
+    slide, window = Slide(planes, resolution, marking), resolution.window(box.slices)
     plane = slide.plane(planes.groups[0], window)
     entire = slice(0, plane.pixels.shape[0]), slice(0, plane.pixels.shape[1])
-    if isinstance(slide.marking, Drawing):
+    if isinstance(marking, Drawing):
         segments = slide.segments(plane.index)
         plane.mask = segments.union(window)
         return _Part(plane, entire, segments, window, slide.segments(plane.index, full=True))
-    if slide.marking is None:
+    if marking is None:
         return _Part(plane, entire, None, entire, None)
     values = slide.mask_values(plane.index, window)
     plane.mask = values != 0
-    return _Part(plane, entire, Labels(values) if slide.marking.labelled else None, entire, None)
+    return _Part(plane, entire, Labels(values) if marking.labelled else None, entire, None)
 
 
 def _segments(parts: Parts) -> list[ShownSegment]:

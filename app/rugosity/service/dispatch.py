@@ -35,7 +35,9 @@ async def answer(request: Request, operation: Operation[Any, Any], submission: S
             name: submission.upload.source(found[0]) for name, found in submission.parts.items() if found
         }
         # Only a table can be sent before all its rows are known.
-        job = Job(parts, options, limits, (format,), piece=0 if format == "csv" else None)
+        job = Job(
+            parts, options, limits, (format,), piece=0 if format == "csv" else None, as_table=format == "csv"
+        )
         results = await _run(request, partial(perform, operation, job))
         file = results[format]
         if PIECES in results:
@@ -119,6 +121,7 @@ async def _run_each(
             index,
             makeups,
             None if format == REPLY else 0,
+            as_table=format == "csv rows",
         )
 
     batch = Batch(service.pool, operation, len(images), job)

@@ -169,6 +169,7 @@ def _by_page(pages: list[Page], instrument: microscopes.Instrument, layout: Layo
     judged = layout.guessed and (first.alpha == 3 or dtype.startswith("int"))
     if not judged and all(page.orientation == 1 for page in pages):
         image.decode_window = lambda index, window, level: next(decode([index], window, level))
+        image.chunk = tiff_pixels.chunk_of(first.tiff)
     image.layout = layout.letters
     as_stored = not instrument.bar_rows and instrument.calibration in (None, (1, 0))
     image.all_valid = as_stored and all(page.all_valid for page in pages)

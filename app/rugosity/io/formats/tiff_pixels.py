@@ -80,6 +80,17 @@ def _is_sparse(page: TiffPage) -> bool:
     return 0 in page.dataoffsets
 
 
+def _is_raw(page: TiffPage) -> bool:
+    return page.is_final and not _is_sparse(page) and not page.is_tiled
+
+
+def chunk_of(page: TiffPage) -> tuple[int, int]:
+    """The height and width of the least that can be read."""
+    if page.is_tiled:
+        return page.tilelength, page.tilewidth
+    return 1 if _is_raw(page) else max(1, min(page.rowsperstrip, page.imagelength)), page.imagewidth
+
+
 def decodes_to_ycbcr(page: TiffPage) -> bool:
     converted = page.compression in _JPEG and page.planarconfig == 1
     return page.compression == _JPEG2000_YCBCR or (page.photometric == PHOTOMETRIC.YCBCR and not converted)
@@ -90,7 +101,7 @@ def decode(data: OpenTiff, page: TiffPage, window: Window | None, max_pixels: in
     separate, depth, height, width, interleaved = page.shaped
     rows, columns = part = window or (slice(0, height), slice(0, width))
     dtype, size = np.dtype(page.dtype), (rows.stop - rows.start, columns.stop - columns.start)
-    raw = page.is_final and not _is_sparse(page) and not page.is_tiled
+    raw = _is_raw(page)
     _check_samples(page, size[1], size[0], 1 if raw else depth, max_pixels)
     if raw:
         return lambda plane: _read_raw(data, page, plane, part)

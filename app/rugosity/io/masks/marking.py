@@ -12,8 +12,8 @@ import numpy as np
 
 from rugosity.core.arrays import Array, Mask
 from rugosity.core.errors import InvalidMaskError
-from rugosity.io.image import Image
-from rugosity.io.labels import Labels
+from rugosity.io.image import Image, Window
+from rugosity.io.labels import Extents, Labels
 from rugosity.io.masks.marks import Label, listed_names
 from rugosity.io.masks.segments import Piece, Segment, Segments
 from rugosity.io.polygons import Outline
@@ -29,6 +29,28 @@ class Raster:
     plane_of: Array
     """For each frame of the image."""
     labelled: bool
+    _surveyed: tuple[object, Labels] | None = None
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return self.planes.shape[-2:]
+
+    @property
+    def nbytes(self) -> int:
+        return self.planes.nbytes
+
+    def values(self, frame: int, window: Window) -> Array:
+        return self.planes[self.plane_of.item(frame), window[0], window[1]]
+
+    def extents_of(self, frame: int) -> Extents:
+        return self._labels(frame).extents
+
+    def _labels(self, frames: Frames) -> Labels:
+        """The last are kept, as one plane of labels often serves every frame."""
+        planes = self.plane_of[np.asarray(frames)].tolist()
+        if self._surveyed is None or self._surveyed[0] != planes:
+            self._surveyed = planes, Labels(self(frames))
+        return self._surveyed[1]
 
     def __call__(self, frames: Frames) -> Array:
         indices = self.plane_of[np.asarray(frames)]
@@ -42,9 +64,8 @@ class Raster:
         self, frames: Frames, valid: Mask | None = None, *, union: bool = True
     ) -> tuple[Mask | None, Labels | None]:
         """The valid pixels that are inside, unless no `union` is wanted; and the labels, if there are any."""
-        values = self(frames)
-        inside = values.astype(np.bool_, copy=False) if union else None
-        labels = Labels(values, valid) if self.labelled else None
+        labels = self._labels(frames).within(valid) if self.labelled else None
+        inside = (labels.image if labels else self(frames)).astype(np.bool_, copy=False) if union else None
         return inside if inside is None or valid is None else inside & valid, labels
 
 

@@ -16,6 +16,7 @@ from rugosity.io.masks.marks import Label
 from rugosity.io.masks.meaning import inside_of, labels_of
 from rugosity.io.masks.picture import read_marks
 from rugosity.io.masks.placing import Stack, is_placed, misplaced
+from rugosity.io.masks.runs import LabelRuns, read_runs
 from rugosity.io.masks.segments import Segment
 from rugosity.io.masks.spreading import spread
 from rugosity.io.reading import SIGNATURE_BYTES, decoding, format_of, open_image
@@ -61,6 +62,16 @@ def open_mask(
                 "The mask reaches beyond the image, and only the part on the image is measured."
             )
     return Raster(planes, plane_of, labels)
+
+
+def open_label_runs(source: Source, image: Image, max_pixels: int) -> LabelRuns | None:
+    """None for a mask that `open_mask` must read."""
+    if source.array is not None or source.is_folder or not source.read(2).startswith((b"II", b"MM")):
+        return None
+    with _blaming_the_mask():
+        mask = open_image(source, max_pixels, like=image)
+        fits = (mask.height, mask.width) == (image.height, image.width) and not is_placed(mask)
+        return read_runs(mask) if fits else None
 
 
 def _match(mask: Image, image: Image) -> tuple[Array, Stack | None]:

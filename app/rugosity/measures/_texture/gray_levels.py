@@ -99,6 +99,8 @@ class GrayLevels(NamedTuple):
 class MatrixMeasure(GrayLevelMeasure):
     """One of IBSI's texture families. Those of one request share their gray levels."""
 
+    seconds_per_call = 4e-6
+
     aggregation: Aggregation = Field(
         "3d",
         description="For a volume. `3d` takes neighbors across slices. `2.5d` takes them within each slice "

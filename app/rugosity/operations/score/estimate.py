@@ -12,7 +12,6 @@ from rugosity.core.limits import Limits
 from rugosity.io.masks.segments import Parts
 from rugosity.numerics.threads import usable_cores
 from rugosity.operations.arrangement import Makeup
-from rugosity.operations.memory import smaller_image
 from rugosity.operations.planes import Plane, Planes
 from rugosity.operations.score.calls import SECONDS_WORTH_THREADS
 from rugosity.operations.score.options import ScoreOptions
@@ -63,9 +62,7 @@ class Estimate:
         """What is too much is refused before any of it is measured, labels aside."""
         planes, options, limits = self._planes, self._options, self._limits
         planes.check_size()
-        limits.require_memory(
-            self._held, lambda: smaller_image(planes.image, self._held, limits.job_memory_bytes)
-        )
+        planes.require_memory()
         count, known = len(planes), False
         if not options.has_labels:
             most = _unmasked_cost(options, planes.makeup, self._shape, self._pixel_bytes, planes.spacing)

@@ -12,8 +12,8 @@ from rugosity.options.selection import MeasureChoice
 from rugosity.regions.steps import Step
 
 MAX_COLUMNS = 16_000  # With the descriptive columns, still within a spreadsheet's 16,384.
-_SECONDS_PER_CALL = 15e-6
-_SECONDS_PER_KEY = 1e-6
+_SECONDS_PER_CALL = 4e-6
+_SECONDS_PER_KEY = 0.3e-6
 
 
 class Version(NamedTuple):

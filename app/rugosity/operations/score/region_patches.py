@@ -23,6 +23,7 @@ from rugosity.regions.steps import Step
 
 # What these make of a region depends on its box.
 _BOX_STEPS = ("resize", "rotate")
+_GROUP_PIXELS, _GROUP_REGIONS = 1 << 17, 256
 
 
 @dataclass(slots=True)
@@ -154,6 +155,24 @@ class Cutter:
             round(each.kept_share * (cut.size if cut.mask is None else int(np.count_nonzero(cut.mask))))
             for cut, each in zip(cuts, prepared, strict=True)
         ]
+
+
+def in_groups(cuts: Iterable[Cut]) -> Iterator[list[Cut]]:
+    """Runs of small regions, and each large one alone."""
+    group: list[Cut] = []
+    pixels = 0
+    for cut in cuts:
+        area = cut.size
+        if group and pixels + area > _GROUP_PIXELS:
+            yield group
+            group, pixels = [], 0
+        group.append(cut)
+        pixels += area
+        if pixels >= _GROUP_PIXELS or len(group) == _GROUP_REGIONS:
+            yield group
+            group, pixels = [], 0
+    if group:
+        yield group
 
 
 def is_tightened(shape: tuple[int, ...], steps: Sequence[Step]) -> bool:

@@ -1,6 +1,6 @@
 """The features of each region of one plane or volume."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -10,13 +10,12 @@ from rugosity.operations.arrangement import Group, Place
 from rugosity.operations.features import EMPTY_REGION
 from rugosity.operations.planes import Plane
 from rugosity.operations.score.calls import Found, run_calls
-from rugosity.operations.score.region_patches import Cutter
+from rugosity.operations.score.region_patches import Cutter, in_groups
 from rugosity.operations.score.results import RegionResult
 from rugosity.regions.shapes import Cut
 
 # An ordered set of (code, detail).
 Warnings: TypeAlias = dict[tuple[str, str], None]
-_GROUP_PIXELS, _GROUP_REGIONS = 1 << 17, 256
 
 
 def score_regions(plane: Plane, cutter: Cutter, warnings: Warnings, threads: int = 1) -> list[RegionResult]:
@@ -24,8 +23,8 @@ def score_regions(plane: Plane, cutter: Cutter, warnings: Warnings, threads: int
     results: list[RegionResult] = []
     versions, blank = cutter.plan.versions, dict.fromkeys(cutter.plan.columns)
     # Preprocessing may enlarge a region, so then only one is held at a time.
-    most = 1 if cutter.steps or any(version.steps for version in versions) else _GROUP_REGIONS
-    for group in _groups(cutter.cuts(plane), most):
+    stepped = cutter.steps or any(version.steps for version in versions)
+    for group in ([cut] for cut in cutter.cuts(plane)) if stepped else in_groups(cutter.cuts(plane)):
         regions: list[RegionResult] = []
         for version, calls in versions.items():
             prepared = cutter.prepare_all(plane, group, version)
@@ -40,23 +39,6 @@ def score_regions(plane: Plane, cutter: Cutter, warnings: Warnings, threads: int
             del prepared
         results += regions
     return results
-
-
-def _groups(cuts: Iterable[Cut], most: int) -> Iterator[list[Cut]]:
-    group: list[Cut] = []
-    pixels = 0
-    for cut in cuts:
-        area = cut.size
-        if group and pixels + area > _GROUP_PIXELS:
-            yield group
-            group, pixels = [], 0
-        group.append(cut)
-        pixels += area
-        if pixels >= _GROUP_PIXELS or len(group) == most:
-            yield group
-            group, pixels = [], 0
-    if group:
-        yield group
 
 
 def empty_row(group: Group, cut: Cut, keys: Iterable[str]) -> RegionResult:

@@ -17,7 +17,8 @@ from rugosity.operations.score.region_scores import Warnings, score_regions
 from rugosity.operations.score.results import BatchItem, RegionResult, ScoreResult
 from rugosity.operations.score.shared_bins import with_image_ranges
 from rugosity.operations.score.table import Table
-from rugosity.operations.slides.scoring import Measurer, opened, release, slide_rows
+from rugosity.operations.slides.opening import opened, release
+from rugosity.operations.slides.scoring import Measurer, slide_rows
 from rugosity.operations.slides.slide import Slide
 
 _NO_LABELS = "The label image has no non-zero value, so there is nothing to score."

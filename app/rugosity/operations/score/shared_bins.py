@@ -7,13 +7,14 @@ from itertools import chain
 import numpy as np
 
 from rugosity.core.measure import Measure
-from rugosity.core.patch import Patch
+from rugosity.core.patch import Patch, Patches
 from rugosity.measures._intensity.binning import BinnedMeasure
-from rugosity.measures._intensity.hot_pixels import usual_range
+from rugosity.measures._intensity.hot_pixels import usual_range, with_far_pixels
+from rugosity.numerics.small_patches import JoinedPatches
 from rugosity.numerics.statistics import statistics
 from rugosity.operations.planes import Plane
 from rugosity.operations.score.plan import Plan, Version
-from rugosity.operations.score.region_patches import Cutter
+from rugosity.operations.score.region_patches import Cutter, in_groups, patches_of
 from rugosity.regions.shapes import Whole
 
 
@@ -56,6 +57,16 @@ def usual_span(patches: Iterable[Patch]) -> list[float]:
     return [min(values), max(values)] if values else []
 
 
+def _deciding(patches: Patches) -> Iterable[Patch]:
+    """Those that may have hot pixels, and the darkest and the brightest of the others."""
+    if not isinstance(patches, JoinedPatches):
+        return patches
+    far = with_far_pixels(patches.spreads, patches.counts)
+    lows, highs = patches.spreads[:2].copy()
+    lows[far], highs[far] = np.inf, -np.inf
+    return [patches[index] for index in {*far, int(lows.argmin()), int(highs.argmax())}]
+
+
 def _extremes(patch: Patch) -> list[float]:
     return [patch.value(stored) for stored in statistics(patch)[:2]] if patch.count else []
 
@@ -66,8 +77,9 @@ def _span(plane: Plane, version: Version, cutter: Cutter) -> list[float]:
     entire = replace(plain, regions=[Whole()]).cuts(
         replace(plane, mask=plane.valid, labels=None) if stepped else plane
     )
-    cuts = chain(cutter.cuts(plane), entire)
-    span = usual_span(plain.prepare(plane, cut, Version(version.channel)).patch() for cut in cuts)
+    groups = in_groups(chain(cutter.cuts(plane), entire))
+    joined = (patches_of(plain.prepare_all(plane, group, Version(version.channel))) for group in groups)
+    span = usual_span(chain.from_iterable(map(_deciding, joined)))
     if not (span and stepped):
         return span
     # A step would smear a hot pixel until it could not be told from the rest, so it is left out first.

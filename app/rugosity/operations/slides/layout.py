@@ -15,13 +15,13 @@ from rugosity.operations.score.estimate import Cost, cost_of
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.slides.slide import Slide
 from rugosity.operations.slides.tiles import Tile, run_of
+from rugosity.operations.slides.windows import window_pixels
 from rugosity.regions.shapes import named
 
 # These decide a piece's number, by which an interrupted run resumes, so they follow from no setting.
-_PIECE_SECONDS, _PIECE_ROWS = 1.0, 1024
+_PIECE_SECONDS, _PIECE_TILES = 1.0, 1024
+_PIECE_ROWS, _PIECE_VALUES = 4096, 2**19
 _DECODE_SECONDS_PER_PIXEL = 1e-8
-# Neighboring regions are read together, up to this many pixels.
-WINDOW_PIXELS = 2**19
 
 
 class Layout:
@@ -32,8 +32,15 @@ class Layout:
         self._costs: dict[tuple[int, int], Cost] = {}
         pairs = product(slide.planes.groups, named(options.regions))
         self._runs = [run_of(self._slide, group, *region) for group, region in pairs]
+        self.window_pixels = min(window_pixels(slide, labels=options.has_labels), limits.max_pixels)
+        self.plan = options.plan_for(slide.planes.makeup)
         self.bytes = 0
         """The most that any region takes, with what reading holds."""
+        rows = (
+            max(1, min(_PIECE_ROWS, _PIECE_VALUES // len(self.plan.columns)))
+            if options.has_labels
+            else _PIECE_TILES
+        )
         self._starts, count, spent = [0], 0, 0.0
         for run in self._runs:
             if not len(run.sides):
@@ -44,7 +51,7 @@ class Layout:
             roots = np.sqrt(sides.prod(axis=1) / math.prod(slide.resolution.factors))
             sizes, which = np.unique(np.ceil(2 ** (np.ceil(4 * np.log2(roots + 1)) / 4)), return_inverse=True)
             seconds = np.array([self.cost(int(side), int(side)).seconds for side in sizes])[which]
-            shares = np.broadcast_to(np.clip(seconds / _PIECE_SECONDS, 1 / _PIECE_ROWS, 1), len(run.sides))
+            shares = np.broadcast_to(np.clip(seconds / _PIECE_SECONDS, 1 / rows, 1), len(run.sides))
             totals = spent + np.cumsum(shares)
             self._starts += (count + 1 + np.flatnonzero(np.diff(totals // 1, prepend=spent // 1))).tolist()
             count, spent = count + len(shares), totals[-1]
@@ -77,7 +84,7 @@ class Layout:
                 1,
                 cost.seconds + decoded * _DECODE_SECONDS_PER_PIXEL,
                 cost.bytes
-                + planes.window_bytes(max(read, WINDOW_PIXELS))
+                + planes.window_bytes(max(read, self.window_pixels))
                 + slide.mask_bytes
                 + KEPT_TILE_BYTES * slide.image.reads_windows,
                 max(layers * pixels, cost.largest),

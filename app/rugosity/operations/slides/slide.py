@@ -13,7 +13,8 @@ import numpy as np
 
 from rugosity.core.arrays import Array
 from rugosity.io.image import Frame, Window
-from rugosity.io.masks.marking import Drawing, Raster
+from rugosity.io.masks.marking import Drawing, Marking, Raster
+from rugosity.io.masks.runs import LabelRuns
 from rugosity.io.masks.segments import Segments
 from rugosity.io.pyramid import Resolution, factors_of
 from rugosity.io.source import Source, Span
@@ -26,10 +27,10 @@ _CLOCK_TICK_SECONDS = 0.05
 
 
 class Slide:
-    def __init__(self, planes: Planes, resolution: Resolution, *, masked: bool = True) -> None:
+    def __init__(self, planes: Planes, resolution: Resolution, marking: Marking | LabelRuns | None) -> None:
         self.planes, self.image = planes, planes.image
         self.resolution = resolution
-        self.marking = planes.open_marking(reduced=True) if masked else None
+        self.marking = marking
         self.key: object = None
         """What it was opened from, and how."""
         self.layout: tuple[object, Any] = None, None
@@ -76,27 +77,26 @@ class Slide:
 
     def mask_values(self, frame: int, window: Window) -> Array:
         """A raster mask of any resolution, at the centers of a window's pixels."""
-        assert isinstance(self.marking, Raster)
-        values, full = self.marking(frame), (self.image.height, self.image.width)
-        if values.shape == full == self.resolution.size:
-            return np.asarray(values[window])
+        assert isinstance(self.marking, Raster | LabelRuns)
+        if self.marking.size == self.planes.shape == self.resolution.size:
+            return self.marking.values(frame, window)
         rows, columns = (
             np.minimum((np.arange(side.start, side.stop) + 0.5) * factor / own, length - 1).astype(np.intp)
             for side, factor, own, length in zip(
-                window, self.resolution.factors, self.mask_factors, values.shape, strict=True
+                window, self.resolution.factors, self.mask_factors, self.marking.size, strict=True
             )
         )
-        part = values[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        part = self.marking.values(frame, (slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)))
         return np.asarray(part[rows - rows[0]].take(columns - columns[0], axis=1))
 
     @property
     def mask_bytes(self) -> int:
-        return self.marking.planes.nbytes if isinstance(self.marking, Raster) else 0
+        return self.marking.nbytes if isinstance(self.marking, Raster | LabelRuns) else 0
 
     @cached_property
     def mask_factors(self) -> tuple[float, float]:
-        assert isinstance(self.marking, Raster)
-        return factors_of((self.image.height, self.image.width), self.marking.planes.shape[-2:])
+        assert isinstance(self.marking, Raster | LabelRuns)
+        return factors_of((self.image.height, self.image.width), self.marking.size)
 
 
 def area(window: Sequence[slice]) -> int:

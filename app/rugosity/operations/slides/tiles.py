@@ -11,8 +11,9 @@ from rugosity.core.arrays import Array, Mask
 from rugosity.core.errors import InvalidOptionsError, TooManyRegionsError
 from rugosity.core.model import Box
 from rugosity.io.image import Window
-from rugosity.io.labels import Labels, Slices
+from rugosity.io.labels import Extents, Slices, label_name
 from rugosity.io.masks.marking import Drawing, Raster
+from rugosity.io.masks.runs import LabelRuns
 from rugosity.io.polygons import Outline
 from rugosity.io.pyramid import Resolution, coarsest
 from rugosity.io.stains import is_tissue
@@ -47,12 +48,19 @@ class Tile(NamedTuple):
     """Its shape, if it has one."""
     segment: str | None = None
 
+    @property
+    def is_label(self) -> bool:
+        return isinstance(self.own, _Labelled)
+
     def cut(self, slide: Slide) -> Cut:
         frame, inside = self.group.frames[0][0], None
-        if isinstance(slide.marking, Drawing) and not isinstance(self.own, _Labelled):
-            inside = slide.segments(frame).union(self.window)
-        elif isinstance(slide.marking, Raster) and not isinstance(self.own, _Labelled):
-            inside = slide.mask_values(frame, self.window) != 0
+        if slide.marking and not self.is_label:
+            drawn = isinstance(slide.marking, Drawing)
+            inside = (
+                slide.segments(frame).union(self.window)
+                if drawn
+                else slide.mask_values(frame, self.window) != 0
+            )
         if self.own:
             inside = self.own(self.window) if inside is None else inside & self.own(self.window)
         return Cut(self.id, self.window, inside, self.own is not None, self.segment)
@@ -93,23 +101,26 @@ def run_of(slide: Slide, group: Group, name: str, region: Region) -> Run:
 
 def _labels(slide: Slide, group: Group, name: str, prefix: str) -> Run:
     frame, resolution = group.frames[0][0], slide.resolution
-    if isinstance(slide.marking, Raster):
-        labels = Labels(slide.marking(frame))
-        found, name_of = labels.extents, labels.name
+    if isinstance(slide.marking, Raster | LabelRuns):
+        found = slide.marking.extents_of(frame)
+
+        def name_of(row: int) -> str:
+            return label_name(found.label.item(row))
+
         start, stop = (
             np.minimum(np.ceil(edge * np.array(slide.mask_factors) - 0.5), slide.planes.shape).astype(
                 np.int64
             )
             for edge in (found.start, found.stop)
         )
-        stop = np.where(found.stop == labels.image.shape, slide.planes.shape, stop)
+        stop = np.where(found.stop == slide.marking.size, slide.planes.shape, stop)
         found = found._replace(start=start, stop=stop)
     else:
         segments = slide.segments(frame, full=True)
         found, name_of = segments.extents, segments.name
 
     def inside(label: int, window: Window) -> Mask:
-        if isinstance(slide.marking, Raster):
+        if isinstance(slide.marking, Raster | LabelRuns):
             return np.asarray(slide.mask_values(frame, window) == label)
         reduced = slide.segments(frame)
         row = int(reduced.extents.label.searchsorted(label))
@@ -118,8 +129,7 @@ def _labels(slide: Slide, group: Group, name: str, prefix: str) -> Run:
         return np.zeros(Box.of(window).shape, np.bool_)
 
     def tiles(start: int, stop: int) -> Iterator[Tile]:
-        for row in range(start, stop):
-            box = found.box(row)
+        for row, box in enumerate(Extents(*(each[start:stop] for each in found)).boxes(), start):
             # An outline's own edge may reach half a pixel of level 0 past its box.
             window = resolution.window(box)
             if resolution.factors != (1, 1) and isinstance(slide.marking, Drawing):

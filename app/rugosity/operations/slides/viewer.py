@@ -50,7 +50,7 @@ class Viewer:
         """A PNG of the first plane's rows."""
         factor = max(1, max(self._planes.shape) / _THUMBNAIL_SIDE)
         small = reduced_by(self._planes.image, factor, factor)
-        plane = Slide(self._planes, small, masked=False).plane(self._planes.groups[0], small.entire)
+        plane = Slide(self._planes, small, None).plane(self._planes.groups[0], small.entire)
         values, title = np.full(small.size, np.nan), feature
         for row in (row for result in results for row in result.regions if row.frame == plane.index):
             numbers = _numbers(row)
