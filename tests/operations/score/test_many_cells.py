@@ -72,7 +72,7 @@ def table(image, mask, *, streamed, limits=None, **fields):
     "fields",
     [
         {"measures": ["first_order", "ngtdm:bin_range=image"]},
-        {"measures": ["first_order"], "preprocess": ["gaussian:sigma=1"], "regions": ["labels", "whole"]},
+        {"measures": ["first_order"], "preprocess": ["gradient"], "regions": ["labels", "whole"]},
         {"measures": ["first_order"], "decode": {}},
     ],
 )
@@ -109,7 +109,7 @@ def test_a_mask_that_needs_interpreting_is_still_interpreted(tmp_path):
 
 
 def test_channels_over_the_pixel_limit_are_read_by_window(tmp_path):
-    files = saved(tmp_path, scattered_cells(), channels=5)
+    files = saved(tmp_path, scattered_cells() % (2**31 + 7), channels=5)
     small = Limits(max_pixels=60_000)
     assert table(*files, streamed=False, limits=small) == table(*files, streamed=False)
     with pytest.raises(TooManyPixelsError):
@@ -130,7 +130,7 @@ def test_a_long_table_is_streamed_and_its_json_stays_one_line(tmp_path, server):
         assert {key: float(row[key]) if row[key] else None for key in result.columns} == region.features
 
     def posted(route, format):
-        files = {"image": (image.name, image.read_bytes()), "mask": (mask.name, mask.read_bytes())}
+        files = {"image": (image.name, image.read_bytes()), "mask": (image.name, mask.read_bytes())}
         query = {"measure": FAMILIES, "region": "labels", "channel": "each", "format": format}
         return (
             httpx.post(server.url + route, params=query, files=files, timeout=60).raise_for_status().content

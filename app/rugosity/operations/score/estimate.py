@@ -62,14 +62,18 @@ class Estimate:
         """What is too much is refused before any of it is measured, labels aside."""
         planes, options, limits = self._planes, self._options, self._limits
         planes.check_size()
-        planes.require_memory()
-        count, known = len(planes), False
+        count, known, most = len(planes), False, None
         if not options.has_labels:
             most = _unmasked_cost(options, planes.makeup, self._shape, self._pixel_bytes, planes.spacing)
             # Steps run only around a volume's mask, so its size decides.
             self._require_counts(
                 count * most.regions, 0 if planes.masked and planes.makeup.depth else most.largest
             )
+            # Decoding could find nothing to lessen the work, so a refusal need not wait for memory.
+            if planes.image.all_valid and not planes.masked and not limits.allows(count * most.seconds, 0):
+                limits.admit(self._seconds + count * most.seconds, self._faster)
+        planes.require_memory()
+        if most:
             if limits.allows(count * most.seconds, self._held + most.bytes):
                 if known := not planes.masked:
                     self._add(most, count)
