@@ -9,6 +9,7 @@ from rugosity.measures._patterns.word_maps import number_words
 from rugosity.measures._patterns.word_table import WordTable
 from rugosity.measures._windows import window_offsets
 from rugosity.numerics.patches import make_patch
+from rugosity.numerics.threads import thread_limit
 from tests.patterns import ragged
 from tests.twins.patterns import windows
 
@@ -18,9 +19,12 @@ RADIXES = [2, 11, 100, 60000]
 
 
 @pytest.fixture(autouse=True)
-def _many_bands_and_tables(monkeypatch):
+def _many_bands_tables_and_threads(monkeypatch):
     monkeypatch.setattr(words, "BAND", 1)
     monkeypatch.setattr(word_counts, "_HASH_TABLE_BYTES", 1)
+    monkeypatch.setattr(word_counts, "_SECONDS_PER_WORD", 1)
+    with thread_limit(4):
+        yield
 
 
 def case(radix, mask):

@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
 from rugosity.core.arrays import Array, Mask, frozen
 from rugosity.core.patch import Patch
 from rugosity.measures._patterns.word_table import WordTable, word_hashes
-from rugosity.measures._patterns.words import BAND, Alphabet, Words, bands, inside_words
+from rugosity.measures._patterns.words import BAND, Alphabet, Words, band_tops, bands, inside_words
 from rugosity.numerics.jit import kernel
 from rugosity.numerics.tally import add_copies, entropy_bits, new_tables, tally
+from rugosity.numerics.threads import in_parts, on_threads
 
 # A dense table of up to this many words is cheap beside any image that could fill it.
 _SMALL_TABLE = 1 << 20
+_SHARED_OUT_TABLE = 1 << 16
+_SECONDS_PER_WORD = 1e-9
 _HASH_TABLE_BYTES = 1 << 27
 # The share of words seen only once estimates the probability of all the words not seen (Good and Turing).
 _UNDERSAMPLED = 0.1
@@ -33,11 +38,20 @@ def histogram(patch: Patch, words: Words) -> Array:
     """The uint32 count of every word of a small alphabet, by code."""
     inside, total = inside_words(patch, words.sides)
     size, layout = words.alphabet.size, row_layout(patch, words)
-    tables = new_tables(size + 1, total)
-    for top, codes in bands(patch, words):
-        _blank(codes, *layout, inside[top:], size)
-        tally(codes[0], tables)
-    return add_copies(tables)[:size]
+    tops = iter(band_tops(patch, words))
+
+    def count(part: int, parts: int) -> Array:
+        tables = new_tables(size + 1, total)
+        for top, codes in bands(patch, words, tops):
+            _blank(codes, *layout, inside[top:], size)
+            tally(codes[0], tables)
+        return add_copies(tables)[:size]
+
+    # Each part has a table of its own, so a large one is worth having only once.
+    counts, *others = in_parts(count, _SECONDS_PER_WORD * total if size <= _SHARED_OUT_TABLE else 0)
+    for other in others:
+        counts += other
+    return counts
 
 
 def word_entropy(patch: Patch, counts: Array, total: int) -> float:
@@ -95,12 +109,33 @@ def _parts(alphabet: Alphabet, total: int) -> int:
 
 def _count_by_sorting(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
     halves = np.empty(total * words.alphabet.limbs, np.uint32)
-    used, layout = 0, row_layout(patch, words)
-    for top, codes in bands(patch, words):
-        used = _gather(codes, *layout, inside[top:], halves, used)
+    (width, columns), seconds = row_layout(patch, words), 3 * _SECONDS_PER_WORD * total
+    rows, tops = band_tops(patch, words), iter(band_tops(patch, words))
+    sizes = (
+        np.count_nonzero(inside[top : top + rows.step]) if inside.size else rows.step * columns
+        for top in rows
+    )
+    places = dict(zip(rows, accumulate(map(int, sizes), initial=0), strict=False))
+
+    def gather(part: int, parts: int) -> None:
+        for top, codes in bands(patch, words, tops):
+            _gather(codes, width, columns, inside[top:], halves, places[top])
+
+    parts = len(in_parts(gather, seconds))
     keys = halves if words.alphabet.limbs == 1 else halves.view(np.uint64)
-    keys.sort()
+    _sort(keys, parts, seconds)
     return halves[: _run_lengths(keys, halves)]
+
+
+def _sort(keys: Array, parts: int, seconds: float) -> None:
+    """Once the keys are split about their median, a thread can take each half."""
+    if parts < 2:
+        keys.sort()
+    else:
+        keys.partition(middle := keys.size // 2)
+        on_threads(
+            [partial(_sort, half, parts // 2, seconds / 2) for half in np.split(keys, [middle])], seconds
+        )
 
 
 def _count_long_words(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
@@ -179,8 +214,12 @@ def _gather(codes: Array, width: int, columns: int, inside: Mask, halves: Array,
                 for x in range(columns):
                     row[np.uint64(kept)] = row[x]
                     kept += 1 if keep[x] else 0
-            for x in range(kept):
-                out[np.uint64(x * limbs)] = row[x]
+            if limbs == 1:  # A constant step vectorizes.
+                for x in range(kept):
+                    out[x] = row[x]
+            else:
+                for x in range(kept):
+                    out[np.uint64(x * limbs)] = row[x]
         used += kept
     return used
 

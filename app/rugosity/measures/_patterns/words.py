@@ -66,22 +66,31 @@ def inside_words(patch: Patch, sides: tuple[int, ...]) -> tuple[Mask, int]:
     return frozen(rows.reshape(-1, rows.shape[2])), total
 
 
-def bands(patch: Patch, words: Words) -> Iterator[tuple[int, Array]]:
-    """Each band's first row and its codes, which the next band overwrites.
+def band_tops(patch: Patch, words: Words) -> range:
+    """The first row of each band."""
+    width, below = patch.pixels.shape[-1], _rows_below(patch, words)
+    return range(0, patch.pixels.size // width - below, max(BAND // width, below // words.alphabet.limbs + 1))
+
+
+def bands(patch: Patch, words: Words, tops: Iterator[int] | None = None) -> Iterator[tuple[int, Array]]:
+    """Each band's first row and its codes, which the next band overwrites. Threads may share `tops`.
 
     The window at (top + y, x) has index y · patch width + x.
     """
     pixels, limbs, width = patch.pixels.reshape(-1), words.alphabet.limbs, patch.pixels.shape[-1]
-    below = words.sides[-2] - 1  # The further rows that a window reaches.
-    if len(words.sides) == 3:
-        below += (words.sides[0] - 1) * patch.pixels.shape[1]
-    rows, step = pixels.size // width - below, max(BAND // width, below // limbs + 1)
-    space = np.empty(limbs * min(step, rows) * width, np.uint32)
-    for top in range(0, rows, step):
-        bottom = min(top + step, rows)
+    every, below = band_tops(patch, words), _rows_below(patch, words)
+    space = np.empty(limbs * min(every.step, every.stop) * width, np.uint32)
+    for top in tops or every:
+        bottom = min(top + every.step, every.stop)
         codes = space[: limbs * ((bottom - top) * width - words.sides[-1] + 1)].reshape(limbs, -1)
         words.write(pixels[top * width : (bottom + below) * width], top, codes)
         yield top, codes
+
+
+def _rows_below(patch: Patch, words: Words) -> int:
+    """The further rows that a window reaches."""
+    deeper = (words.sides[0] - 1) * patch.pixels.shape[1] if len(words.sides) == 3 else 0
+    return int(words.sides[-2] - 1 + deeper)
 
 
 @kernel
