@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from rugosity.core.arrays import Array, Floats
+from rugosity.core.measure import Row
 from rugosity.core.model import Notice
-from rugosity.core.patch import Patch, Surroundings
+from rugosity.core.patch import Patch, Patches, Surroundings
 from rugosity.core.undefined import Undefined
 from rugosity.io.channels import luma_within
 from rugosity.measures._intensity.binning import BinnedMeasure
@@ -17,12 +18,12 @@ from rugosity.measures._perception.display import PictureMeasure
 from rugosity.numerics.forks import in_forks, processes_for
 from rugosity.numerics.patches import coarse_grain, make_patch
 from rugosity.numerics.threads import on_threads
-from rugosity.operations.features import mean_over_slices
+from rugosity.operations.features import mean_over_slices, measure_rows
 from rugosity.operations.maps.bands import slide_in_bands
 from rugosity.operations.maps.options import MapOptions
 from rugosity.operations.maps.windows import Windows
 from rugosity.operations.planes import Plane
-from rugosity.operations.score.region_patches import Prepared
+from rugosity.operations.score.region_patches import Prepared, patches_of
 from rugosity.operations.score.shared_bins import shares_bins, usual_span, with_range
 
 _SECONDS_PER_WINDOW = 10e-6
@@ -30,6 +31,7 @@ _SECONDS_PER_WINDOW_PIXEL = 0.3e-9
 # A lighter window is mostly Python, on which threads only wait for each other.
 _SECONDS_WORTH_THREADS = 300e-6
 _SECONDS_PER_RUN = 0.01  # Of windows that a core takes at a time.
+_GROUP_PIXELS = 1 << 15  # In the windows that are measured in one call.
 _VOLUME_SLIDING = 3  # A voxel has three times the directions of a pixel.
 _PARTIAL_WINDOWS = (
     "partial_windows",
@@ -153,9 +155,8 @@ class Cells:
         # The first window goes alone, so that the others find its kernels loaded.
         seconds = self.cost(1) * wanted.size / values.size
         count = min(wanted.size - 1, math.ceil(seconds / _SECONDS_PER_RUN))
-        first, *runs = wanted[:1], *(np.array_split(wanted[1:], count) if count else ())
-        found = [self._score_run(plane, first)]
-        tasks = [partial(self._score_run, plane, run) for run in runs]
+        found = [self._score_run(plane, wanted[:1])]
+        tasks = [partial(self._score_run, plane, run) for run in np.array_split(wanted[1:], max(count, 1))]
         if (processes := min(processes_for(seconds), len(tasks))) > 1:
             found += in_forks(tasks, processes)
         else:
@@ -167,26 +168,37 @@ class Cells:
     def _score_run(self, plane: Plane, places: Array) -> tuple[Floats, set[tuple[str, str]]]:
         """The cells at these flat places, and the warnings so far, which a fork has to hand back."""
         corners = np.column_stack(np.unravel_index(places, self._windows.cells)) * self._windows.stride
-        found = (self._score(plane, corner) for corner in corners.tolist())
-        return np.array(
-            [np.nan if isinstance(value, Undefined) else value for value in found]
-        ), self._warnings
+        most = max(1, _GROUP_PIXELS // self._windows.side ** len(self._windows.shape))
+        cells = [
+            np.nan if isinstance(value, Undefined) else value
+            for first in range(0, len(corners), most)
+            for value in self._score(plane, corners[first : first + most].tolist())
+        ]
+        return np.array(cells), self._warnings
 
-    def _score(self, plane: Plane, corner: list[int]) -> float | Undefined:
+    def _score(self, plane: Plane, corners: list[list[int]]) -> Row:
+        """Small windows go to the measure together."""
+        regions, outputs = [self._cut(plane, corner) for corner in corners], (self._output,)
+        groups = [region.slices() for region in regions] if self._by_slice else [patches_of(regions)]
+        if self._scale > 1:
+            groups = [Patches(coarse_grain(patch, self._scale) for patch in patches) for patches in groups]
+        if self._by_slice:
+            rows = [mean_over_slices(self._measure, patches, outputs) for patches in groups]
+        else:
+            rows = measure_rows(self._measure, groups[0], outputs)
+        for patches in groups:
+            for patch in patches.built.values():
+                self._keep_warnings(patch)
+        return [value for (value,) in rows]
+
+    def _cut(self, plane: Plane, corner: list[int]) -> Prepared:
         box = tuple([slice(start, start + self._windows.side) for start in corner])
         colors = [color[box] for color in plane.colors] if self._measure.uses_color else ()
         inside = None if plane.mask is None else plane.mask[box]
         region = Prepared(self._gray(plane, box), inside, plane.outlined, plane.spacing, colors)
         if self._measure.reach:
             region.surroundings = Surroundings(plane.pixels, plane.valid, tuple(corner))
-        patches = [
-            coarse_grain(patch, self._scale)
-            for patch in (region.slices() if self._by_slice else [region.patch()])
-        ]
-        (value,) = mean_over_slices(self._measure, patches, (self._output,))
-        for patch in patches:
-            self._keep_warnings(patch)
-        return value
+        return region
 
     def _explain_blank(self, plane: Plane) -> None:
         """A map without any value says why, by the example of the window in the middle of the material."""
@@ -200,7 +212,7 @@ class Cells:
             starts[min(max(center - windows.side // 2, 0) // windows.stride, len(starts) - 1)]
             for center, starts in zip(centers, windows.starts, strict=True)
         ]
-        reason = self._score(plane, corner)
+        (reason,) = self._score(plane, [corner])
         detail = reason.detail if isinstance(reason, Undefined) else self.sliding_note
         self._warnings.add(("no_values", f"No window has a value. {detail}"))
 
