@@ -8,6 +8,7 @@ import pytest
 from rugosity import Engine
 from rugosity.core.errors import TooCostlyError, TooMuchMemoryError
 from rugosity.core.limits import Limits, memory_listener
+from rugosity.numerics.threads import thread_limit
 from rugosity.operations.maps.run import MAPS
 from rugosity.operations.profiles.run import PROFILES
 from rugosity.operations.score.run import SCORE
@@ -84,7 +85,9 @@ def test_every_measure_stays_within_its_estimate_in_a_volume(name):
 )
 @pytest.mark.parametrize("mask", [lambda: None, lambda: files.jpeg(disc(SIDE, SIDE) * np.uint8(255))])
 def test_files_stay_within_their_estimate(image, mask):
-    stated, used = assert_bounded(SCORE, (image(), mask()))
+    assert_bounded(SCORE, inputs := (image(), mask()))
+    with thread_limit(1):  # Each further thread is allowed for, whether or not their peaks coincide.
+        stated, used = assert_bounded(SCORE, inputs)
     assert stated < 4 * used + 2**25
 
 

@@ -8,6 +8,7 @@ from scipy.ndimage import find_objects
 
 from rugosity.core.errors import InvalidOptionsError
 from rugosity.io import labels as labels_module
+from rugosity.regions import shapes as shapes_module
 from rugosity.regions.shapes import GridRegion, Region, cut_regions, region_sizes
 from tests.data import disc
 
@@ -125,7 +126,13 @@ def test_each_label_is_a_region_named_for_its_number(values, monkeypatch):
         assert piece.box.slices == np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
         assert np.array_equal(painted(piece), (labels == number) & mask)
         expected[piece.box.height, piece.box.width, rows.size] += 1
-    assert {size[1:]: size[0] for size in sizes({"kind": "labels"}, labels=labels)} == expected
+    # Small regions of like sides are sized as their mean, rounded up.
+    found = np.array(sizes({"kind": "labels"}, labels=labels))
+    exact = np.sum(list(expected.elements()), axis=0)
+    assert found[:, 0].sum() == len(numbers)
+    assert set(found[:, 0] @ found[:, 1:] - exact) <= set(range(len(numbers)))
+    monkeypatch.setattr(shapes_module, "_CELL_PIXELS", 0)
+    assert Counter(size[1:] for size in sizes({"kind": "labels"}, labels=labels)) == expected
 
 
 def test_a_blank_label_image_has_no_regions():

@@ -77,8 +77,8 @@ class Labels:
         return inside if self.valid is None else inside & self.valid[box]
 
 
-def label_name(label: int) -> str:
-    return str(0 if label == ZERO_LABEL else label)
+def label_name(label: float) -> str:
+    return str(0 if label == ZERO_LABEL else int(label))
 
 
 def label_extents(labels: Array) -> Extents:

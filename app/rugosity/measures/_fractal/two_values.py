@@ -8,8 +8,9 @@ from rugosity.measures._fractal.ground import grown
 from rugosity.measures._intensity.histograms import distribution
 from rugosity.numerics.glimpse import glimpse
 from rugosity.numerics.jit import kernel
+from rugosity.numerics.patches import make_patch
 from rugosity.numerics.statistics import statistics
-from rugosity.numerics.tally import new_tables, tally
+from rugosity.numerics.tally import add_copies, new_tables, tally
 
 _BINS = 256
 _MIDDLE = _BINS // 2
@@ -58,6 +59,10 @@ def near_cut(patch: Patch) -> float | None:
     return low + span * (cut - 0.5) / (_BINS - 1)
 
 
+def warm_up() -> None:
+    near_cut(make_patch(np.eye(16) + np.linspace(0, 0.01, 16), None))
+
+
 @kernel
 def _is_plainly_gray(sample: Floats, low: float, span: float) -> bool:
     """Whether a sample fails each test of `near_cut` by more than chance, which spares the full pass."""
@@ -100,7 +105,7 @@ def _level_counts(patch: Patch, low: float, span: float) -> Array:
         levels = _levels(patch)
         tables = new_tables(_BINS, patch.count)
         tally(frozen(levels[patch.mask] if patch.mask.size else levels.reshape(-1)), tables)
-        return tables.sum(axis=0, dtype=np.int64)
+        return add_copies(tables).astype(np.int64)
     values, counts = distribution(patch)
     steps = _level(values, low, span).astype(np.intp)
     return np.bincount(steps, counts if counts.size else None, _BINS).astype(np.int64)

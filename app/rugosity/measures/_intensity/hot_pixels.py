@@ -54,6 +54,7 @@ def with_far_pixels(spreads: Floats, counts: Sequence[int]) -> list[int]:
 
 def warm_up() -> None:
     with_far_pixels(np.zeros((4, 2)), [1, 1])
+    _most_hot(1)
 
 
 def _has_far_pixels(patch: Patch) -> bool:

@@ -22,7 +22,7 @@ def canny(gray: Array, low: float, high: float) -> Array:
         top, bottom = height * part // parts, height * (part + 1) // parts
         _ridges(gray, int(low * low), int(high * high), top, bottom - 1, marks)
         _follow(marks[top : bottom + 1], 1, bottom - top)
-        return bottom
+        return int(bottom)
 
     seams = in_parts(find, SECONDS_PER_PIXEL * gray.size)
     for row in seams:

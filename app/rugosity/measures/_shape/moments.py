@@ -40,7 +40,9 @@ def center_of_mass(stored: Floats, mask: Mask, offset: float) -> tuple[float, tu
 
 
 @kernel(reorder=True)
-def _survey(mask: Mask, spacing: _Point, scatter: Floats) -> tuple[int, _Point, tuple[int, int, int]]:
+def _survey(
+    mask: Mask, spacing: tuple[float, ...], scatter: Floats
+) -> tuple[int, _Point, tuple[int, int, int]]:
     """The count, the centroid and the box's sides. `scatter` takes the last axes' sums of products."""
     depth, height, width = mask.shape
     count = down = across = deep = 0
