@@ -9,9 +9,10 @@ import time
 from pathlib import Path
 
 from benchmarks import images
+from benchmarks.comparing import missing_peers
 from benchmarks.report import MISS, Run, Table
 
-SECTIONS = ("peers", "grid", "interfaces", "load")
+SECTIONS = ("cells", "folders", "volumes", "slides", "peers", "maps", "interfaces", "scaling", "load", "grid")
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 
 
@@ -27,6 +28,10 @@ def main() -> int:
         parser.error(f"there is no section {unknown.pop()!r}: choose from {', '.join(SECTIONS)}")
     if arguments.update_docs and (arguments.only or arguments.quick):
         parser.error("--update-docs needs whole tables: leave out --only and --quick")
+    if missing := ", ".join(missing_peers()):
+        if arguments.update_docs:
+            parser.error(f"--update-docs needs every peer: install {missing}")
+        print(f"These peers are not installed, so their rows are left out: {missing}.")
     if arguments.images:
         images.use(arguments.images)
         if not images.chosen:

@@ -1,7 +1,6 @@
 """The same jobs through Python, HTTP and the command line, and the targets for each interface."""
 
 import io
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 import rugosity
+from benchmarks.commands import run_command
 from benchmarks.images import texture
 from benchmarks.peers.evaluation import feature_table
 from benchmarks.report import Run, Table, duration, judged, times, within
@@ -21,7 +21,7 @@ from benchmarks.timing import best_time, best_times
 from benchmarks.traffic import connect, flood, succeed
 from rugosity import synthetic
 from rugosity.library.interface import Interface
-from tests.servers import RUGOSITY, Server, free_port
+from tests.servers import Server, free_port
 
 _CELLS = 5000
 
@@ -50,10 +50,6 @@ def _batch(folder: Path, count: int) -> list[Path]:
         for index in range(count):
             _saved(place / f"{index}.png", mosaic[2 * index :, 2 * index :][:512, :512])
     return sorted(place.iterdir())
-
-
-def _command(*arguments: object) -> None:
-    subprocess.run([*RUGOSITY, *map(str, arguments)], check=True, capture_output=True)
 
 
 def _each_job(folder: Path, large: bool) -> Iterator[tuple[str, Callable[[Interface], object], list[object]]]:
@@ -86,7 +82,7 @@ def _jobs(folder: Path, server: Server, run: Run) -> Table:
                     ways = (
                         partial(call, rugosity.Engine()),
                         partial(call, client),
-                        partial(_command, *arguments),
+                        partial(run_command, *arguments),
                     )
                     table.rows.append([name, *map(duration, best_times(*ways, budget=run.budget(0.2)))])
     return table
@@ -148,11 +144,11 @@ def _batch_scaling(folder: Path, server: Server, run: Run) -> Iterator[list[str]
 
 
 def _start(folder: Path, _server: Server, run: Run) -> Iterator[list[str]]:
-    yield within("`rugosity --help`", best_time(partial(_command, "--help"), run.budget(1)), 0.3)
+    yield within("`rugosity --help`", best_time(partial(run_command, "--help"), run.budget(1)), 0.3)
     image = _saved(folder / "image.png", texture(64))
     yield within(
         "`rugosity score` of one small image",
-        best_time(partial(_command, "score", image), run.budget(1)),
+        best_time(partial(run_command, "score", image), run.budget(1)),
         1.5,
     )
     yield within("`rugosity serve` until ready", min(_time_to_ready(folder) for _ in range(2)), 5)

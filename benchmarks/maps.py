@@ -1,4 +1,4 @@
-"""How much faster a large map of each measure is on two cores than on one."""
+"""How much faster a large map of each measure, and a multiscale request, is on two cores than on one."""
 
 import math
 import statistics
@@ -20,19 +20,26 @@ _SECONDS = 0.6
 _LARGEST_SIDE, _LARGEST_CUBE = 4096, 128
 _WINDOW, _CUBE = 32, 7
 _IN_VOLUMES = ("first_order", "glcm", "glszm", "permutation_entropy")
+_AT_SCALES = (
+    ("first_order", "increment_entropy", "lempel_ziv"),
+    *((f"{kind}_entropy",) for kind in ("increment", "dispersion", "permutation", "sample", "fuzzy")),
+    ("increment_entropy:m=3",),
+    ("lbp",),
+    ("glcm",),
+)
 _texture = cache(images.texture)
 # Makes the call for an engine and the side of an image.
 _Job: TypeAlias = Callable[[rugosity.Engine, int], Callable[[], object]]
 
 
 def tables(run: Run) -> Iterator[Table]:
-    """The table has the worst and the median of each kind of map, and every row that `--only` picks."""
+    """The table has the worst and the median of each kind of job, and every row that `--only` picks."""
     found: dict[str, list[tuple[float, float, float, str]]] = {}
     for kind, name, job, side, largest in _jobs():
         if run.wants(f"{name}, {kind}"):
             one, two = _on_one_and_two(job, side, largest, 3 if "volume" in kind else 2, run)
             found.setdefault(kind, []).append((one / two, one, two, name))
-    table = Table("maps", ["Map", "Measure", "One core", "Two", "Ratio", "Target"])
+    table = Table("maps", ["Job", "Measure", "One core", "Two", "Ratio", "Target"])
     for kind, rows in found.items():
         shown = {"worst": min(rows), "median": statistics.median_low(rows)}
         for which, (ratio, one, two, name) in [("", row) for row in rows] if run.only else shown.items():
@@ -47,11 +54,18 @@ def _jobs() -> Iterator[tuple[str, str, _Job, int, int]]:
     for name in measure_names():
         measure = measure_class(name)()
         if measure.slide_cost(_WINDOW, _WINDOW, measure.usual_outputs()[0], _WINDOW, 1) is None:
-            yield "window by window", name, partial(_map, name, _WINDOW // 2), 3 * _WINDOW, _LARGEST_SIDE
+            yield "map, window by window", name, partial(_map, name, _WINDOW // 2), 3 * _WINDOW, _LARGEST_SIDE
         else:
-            yield "sliding", name, partial(_map, name, 2), 512, _LARGEST_SIDE
+            yield "map, sliding", name, partial(_map, name, 2), 512, _LARGEST_SIDE
     for name in _IN_VOLUMES:
-        yield "volume", name, partial(_map_volume, name), 2 * _CUBE, _LARGEST_CUBE
+        yield "map of a volume", name, partial(_map_volume, name), 2 * _CUBE, _LARGEST_CUBE
+    for names in _AT_SCALES:
+        yield "score at four scales", ", ".join(names), partial(_score, names), 128, _LARGEST_SIDE
+
+
+def _score(names: tuple[str, ...], engine: rugosity.Engine, side: int) -> Callable[[], object]:
+    measures = [f"{name}:scales=1,2,3,4" for name in names]
+    return partial(engine.score, _image(side, drawn=False, colored=False), measures)
 
 
 def _map(name: str, stride: int, engine: rugosity.Engine, side: int) -> Callable[[], object]:

@@ -1,6 +1,7 @@
 """Each operation at a usual size and at ten times that: how its time and its memory grow."""
 
 import ctypes
+import gc
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -32,6 +33,7 @@ def tables(run: Run) -> Iterator[Table]:
     for name, make, most in _JOBS:
         if run.wants(name):
             calls = make(1), make(10)
+            gc.freeze()  # Or only the large job would pay to search the objects of the peers' libraries.
             with on_cores(1):
                 usual, large = best_times(*calls, budget=run.budget(0.1))
                 held, held_large = map(peak_bytes, calls)

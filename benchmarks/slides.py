@@ -1,17 +1,14 @@
 """A slide of 60,000 × 60,000 pixels, from file to table. It needs OpenSlide and Dask."""
 
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache
 from itertools import count, product
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
-import psutil
 import tifffile
 from PIL import Image
 from scipy import stats
@@ -20,12 +17,12 @@ from skimage.feature import local_binary_pattern
 
 import rugosity
 from benchmarks import images
+from benchmarks.commands import peak_megabytes, run_command
 from benchmarks.peers.texture import LEVELS, scikit_image_glcm
 from benchmarks.report import Run, Table, duration, judged, times, within
 from benchmarks.timing import on_cores, time_once
 from rugosity.operations.score.batch import record
 from rugosity.operations.score.options import ScoreOptions
-from tests.servers import RUGOSITY
 
 # As on real slides, the tiles that are scored do not line up with those that are stored.
 SIDE, STORED, TILE = 60_000, 240, 224
@@ -169,31 +166,13 @@ def _one_core(slide: Path) -> Iterator[list[str]]:
     ]
 
 
-def _score(
-    output: Path, *arguments: object, side: int = TILE, watch: Callable[[int], None] | None = None
-) -> float:
-    """The seconds that the command takes. `watch` is called now and then with its process id."""
+def _arguments(output: Path, *arguments: object, side: int = TILE) -> list[object]:
     flags = [*(f"-m{name}" for name in MEASURES), "--region", _grid(side), "--overwrite", "-o", output]
-    start = time.perf_counter()
-    command = [*RUGOSITY, "score", *map(str, (*arguments, *flags))]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while watch and process.poll() is None:
-            watch(process.pid)
-            time.sleep(0.3)
-    assert not process.returncode
-    return time.perf_counter() - start
+    return ["score", *arguments, *flags]
 
 
-def _peak_megabytes(slide: Path, side: int) -> float:
-    totals = [0]
-
-    def watch(pid: int) -> None:
-        with suppress(psutil.Error):
-            family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
-            totals.append(sum(each.memory_full_info().pss for each in family))
-
-    _score(slide.with_suffix(".csv"), slide, "--workers=2", side=side, watch=watch)
-    return max(totals) / 1e6
+def _score(output: Path, *arguments: object) -> float:
+    return run_command(*_arguments(output, *arguments))
 
 
 def _command(slide: Path) -> Iterator[list[str]]:
@@ -203,7 +182,10 @@ def _command(slide: Path) -> Iterator[list[str]]:
         two = _score(slide.with_suffix(".csv"), slide, "--workers=2")
     yield ["`rugosity score` on one core and on two, with its start", f"{duration(one)}, {duration(two)}", ""]
     yield ["… one over two", judged(times(one / two), one >= 1.7 * two), "≥ 1.7×"]
-    usual, tenfold = _peak_megabytes(slide, TILE), _peak_megabytes(slide, 70)
+    usual, tenfold = (
+        peak_megabytes(*_arguments(slide.with_suffix(".csv"), slide, "--workers=2", side=side))
+        for side in (TILE, 70)
+    )
     yield ["Memory of all its processes", judged(f"{usual:.0f} MB", usual < 1000), "< 1,000 MB"]
     yield ["… with ten times the tiles", judged(f"{tenfold:.0f} MB", tenfold <= 1.05 * usual), "no more"]
 

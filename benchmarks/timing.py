@@ -1,29 +1,14 @@
-"""Timing that a busy machine disturbs least, and the shape of one comparison."""
+"""Timing that a busy machine disturbs least."""
 
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
 # A call this long is timed once: neither noise nor a cold start can change its time much.
 SLOW_SECONDS = 3.0
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Our call beside a peer's. It meets its target when peer time / our time is at least `target`."""
-
-    name: str
-    ours: Callable[[], object]
-    peer_name: str
-    peer: Callable[[], object]
-    target: float
-    threads: int = 1
-    slow: bool = False
-    """The peer takes many seconds, so a quick run leaves it out."""
 
 
 def best_times(*calls: Callable[[], object], budget: float) -> list[float]:

@@ -7,8 +7,8 @@ from functools import partial
 from PIL import Image
 
 import rugosity
+from benchmarks.comparing import Comparison
 from benchmarks.images import DATA, chosen, texture
-from benchmarks.timing import Comparison
 from rugosity.drawing.pictures import encode_png
 
 

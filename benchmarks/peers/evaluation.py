@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import rugosity
-from benchmarks.timing import Comparison
+from benchmarks.comparing import Comparison
 
 
 def feature_table(rows: int, features: int) -> bytes:

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 import rugosity
+from benchmarks.comparing import Comparison
 from benchmarks.images import lesion, texture
-from benchmarks.timing import Comparison
 from rugosity.measures._markov.offsets import CAUSAL_OFFSETS
 
 

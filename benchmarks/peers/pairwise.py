@@ -11,8 +11,8 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 import rugosity
+from benchmarks.comparing import Comparison
 from benchmarks.images import texture
-from benchmarks.timing import Comparison
 
 
 def comparisons() -> Iterator[Comparison]:

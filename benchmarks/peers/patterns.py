@@ -8,8 +8,8 @@ from statistics import NormalDist
 import numpy as np
 
 import rugosity
+from benchmarks.comparing import Comparison
 from benchmarks.images import texture
-from benchmarks.timing import Comparison
 
 
 def _corners(array: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -12,8 +12,8 @@ import skimage.data
 from PIL import Image
 
 import rugosity
+from benchmarks.comparing import Comparison
 from benchmarks.images import chosen
-from benchmarks.timing import Comparison
 
 
 def photograph(width: int, height: int) -> np.ndarray:
@@ -84,8 +84,8 @@ def comparisons() -> Iterator[Comparison]:
         ("colorfulness", rgb, colorfulness, 2),
         ("edge_density", gray, edge_density, 2),
         # Both sides spend their time in libjpeg-turbo.
-        ("jpeg_ratio", gray, jpeg_ratio, 0.5),
-        ("edge_complexity", gray, edge_complexity, 0.5),
+        ("jpeg_ratio", gray, jpeg_ratio, 0),
+        ("edge_complexity", gray, edge_complexity, 0),
     ):
         ours = partial(rugosity.score, image, [measure])
         yield Comparison(f"{measure}, 512²", ours, "OpenCV", partial(peer, image), target)

@@ -9,9 +9,8 @@ from scipy import fft
 from skimage.measure import regionprops_table
 
 import rugosity
+from benchmarks.comparing import Comparison
 from benchmarks.images import lesion, texture
-from benchmarks.timing import Comparison
-from rugosity import synthetic
 
 OUTLINE = "shape:outputs=pixel_area,perimeter,major_axis_length,minor_axis_length,solidity,maximum_diameter"
 
@@ -61,8 +60,3 @@ def comparisons() -> Iterator[Comparison]:
     image, mask = texture(512), lesion(512)
     ours = partial(rugosity.score, image, ["shape"], mask)
     yield Comparison("shape, 512²", ours, "OpenCV and SciPy's FFT", partial(opencv, image, mask), 2)
-    image, labels = synthetic.cells(1024, 1000)
-    ours = partial(rugosity.score, image, [OUTLINE], labels, regions=["labels"])
-    yield Comparison(
-        "shape, six outputs of 1,000 cells", ours, "regionprops", partial(regionprops, labels), 2
-    )

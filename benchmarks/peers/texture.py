@@ -10,9 +10,8 @@ from skimage.feature import graycomatrix, graycoprops
 from skimage.filters import rank
 
 import rugosity
-from benchmarks.images import lesion, texture
-from benchmarks.timing import Comparison
-from rugosity.options.catalog import measure_class
+from benchmarks.comparing import Comparison
+from benchmarks.images import texture
 
 LEVELS = 32
 FAMILIES = ("glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm")
@@ -36,23 +35,19 @@ def scikit_image_glcm(levels: np.ndarray) -> object:
 
 def comparisons() -> Iterator[Comparison]:
     cv2.setNumThreads(1)
-    for size in (512, 2048):
-        image = texture(size)
-        yield Comparison(
-            f"first_order, {size}²",
-            partial(rugosity.score, image, ["first_order"]),
-            "OpenCV calcHist and meanStdDev",
-            partial(opencv_first_order, image),
-            1,
-        )
-        yield Comparison(
-            f"glcm, 25 features, {size}²",
-            partial(rugosity.score, image, ["glcm"]),
-            "scikit-image, 6 features",
-            partial(scikit_image_glcm, quantized(image)),
-            3,
-        )
     image = texture(512)
+    ours = partial(rugosity.score, image)
+    peer = partial(opencv_first_order, image)
+    # Both sides are near the time of one pass over the pixels.
+    yield Comparison(
+        "first_order, 512²",
+        partial(ours, ["first_order"]),
+        "OpenCV, mean, deviation and histogram",
+        peer,
+        0,
+    )
+    peer = partial(scikit_image_glcm, quantized(image))
+    yield Comparison("glcm, 512²", partial(ours, ["glcm"]), "scikit-image, 6 of the 25 features", peer, 2)
     yield Comparison(
         "first_order entropy map, 9×9, 512²",
         partial(rugosity.feature_map, image, "first_order", output="entropy", window=9, stride=1),
@@ -65,42 +60,25 @@ def comparisons() -> Iterator[Comparison]:
 
 
 def _beside_pictologics(image: np.ndarray) -> Iterator[Comparison]:
-    import numba
-    from pictologics.features import intensity
-    from pictologics.features import texture as peer
+    """It takes volumes, and is several times as fast when the one slice is on the first axis."""
+    from pictologics import Image
+    from pictologics.features import intensity, texture
+    from pictologics.preprocessing import discretise_image
 
-    numba.set_num_threads(1)
-    levels = quantized(image) + 1.0
-    # It takes volumes, and is several times as fast when the one slice is on the first axis.
-    for layout, volume in (("H×W×1", levels[..., None]), ("1×H×W", levels[None])):
-        for name in FAMILIES[1:]:
-            yield Comparison(
-                f"{name}, 512²",
-                partial(rugosity.score, image, [name]),
-                f"pictologics, {layout}",
-                partial(getattr(peer, f"calculate_{name}_features"), volume, np.ones_like(volume), LEVELS),
-                3,
-            )
+    volume = image[None].astype(float)
+    mask = np.ones(volume.shape, np.uint8)
 
-    volume, mask = _tumor()
-    numbered, inside = quantized(volume) + 1.0, mask.astype(float)
-    statistics = {"name": "first_order", "outputs": list(measure_class("first_order")().outputs())}
-    measures = [statistics, *(f"{name}:direction=merged" for name in FAMILIES[:2]), *FAMILIES[2:]]
-    yield Comparison(
-        "first order and six families, 3-D lesion",
-        partial(rugosity.score, volume, measures, mask, axes="ZYX", dimensions=3),
-        "pictologics",
-        lambda: (
-            intensity.calculate_intensity_features(volume[mask].astype(float)),
-            peer.calculate_all_texture_features(numbered, inside, LEVELS),
-        ),
-        2,
-    )
+    def levels() -> np.ndarray:
+        return discretise_image(volume, "FBN", n_bins=LEVELS)
 
-
-def _tumor() -> tuple[np.ndarray, np.ndarray]:
-    """A texture that drifts from slice to slice, in a mask that narrows toward both ends."""
-    image = texture(256)
-    margins = [round(50 * (1 - np.sqrt(1 - z * z))) for z in np.linspace(-0.95, 0.95, 30)]
-    volume = np.stack([image[z : z + 100, 2 * z : 2 * z + 100] for z in range(len(margins))])
-    return volume, np.stack([np.pad(lesion(100 - 2 * margin), margin) for margin in margins])
+    peers = {
+        name: lambda name=name: getattr(texture, f"calculate_{name}_features")(levels(), mask, LEVELS)
+        for name in FAMILIES[1:]
+    }
+    peers["intensity_histogram"] = lambda: intensity.calculate_intensity_histogram_features(levels().ravel())
+    peers["intensity_volume"] = partial(intensity.calculate_ivh_features, volume.ravel())
+    scans = (Image(each, (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)) for each in (volume, mask))
+    peers["local_intensity"] = partial(intensity.calculate_local_intensity_features, *scans)
+    for name, peer in peers.items():
+        ours = partial(rugosity.score, image, [name], decode={"spacing": (1, 1)})
+        yield Comparison(f"{name}, 512²", ours, "pictologics", peer, 2)

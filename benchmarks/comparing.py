@@ -1,0 +1,49 @@
+"""Our call beside a peer's, and the table of such comparisons."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from benchmarks.report import Run, Table, duration, judged, times
+from benchmarks.timing import SLOW_SECONDS, best_time, best_times, on_cores
+
+# These need another Python, a compiler or older libraries than ours, so they are no dependencies.
+OPTIONAL_PEERS = ("nyxus", "pictologics", "radiomics", "visual_clutter")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """It meets its target when peer time / our time is at least `target`. 0 is no target."""
+
+    name: str
+    ours: Callable[[], object]
+    peer_name: str
+    peer: Callable[[], object]
+    target: float
+    threads: int = 1
+    slow: bool = False
+    """The peer takes many seconds, so a quick run leaves it out."""
+
+
+def missing_peers() -> list[str]:
+    return [name for name in OPTIONAL_PEERS if not find_spec(name)]
+
+
+def compared(name: str, comparisons: Iterable[Comparison], run: Run) -> Table:
+    table = Table(name, ["Job", "Ours", "Peer", "Its time", "Ratio", "Target"])
+    slow_peers: dict[Callable[[], object], float] = {}
+    for job in comparisons:
+        if not run.wants(job.name) or (run.quick and job.slow):
+            continue
+        with on_cores(job.threads):
+            if job.peer in slow_peers:
+                ours, peer = best_time(job.ours, run.budget(0.3)), slow_peers[job.peer]
+            else:
+                ours, peer = best_times(job.ours, job.peer, budget=run.budget(0.3))
+        if peer > SLOW_SECONDS:
+            slow_peers[job.peer] = peer
+        ratio = judged(times(peer / ours), peer / ours >= job.target)
+        label = job.name if job.threads == 1 else f"{job.name}, {job.threads} cores"
+        target = f"≥ {job.target:,.4g}×" if job.target else ""
+        table.rows.append([label, duration(ours), job.peer_name, duration(peer), ratio, target])
+    return table
