@@ -73,7 +73,7 @@ def _comparisons() -> Iterator[Comparison]:
 def _many_cells(folder: Path, cells: int) -> Iterator[list[str]]:
     """Writing is what the command takes on one core beyond measuring the same files and keeping nothing."""
     pixels, labels = _tiled(cells)
-    image, mask = folder / "image.ome.tif", folder / "labels.tif"
+    image, mask = folder / "cells.ome.tif", folder / "cells_mask.tif"
     tifffile.imwrite(mask, labels, compression="zlib", tile=(512, 512))
     channels = (np.roll(pixels, 3 * channel, axis=1) for channel in range(_CHANNELS))
     shape = (_CHANNELS, *pixels.shape)
@@ -85,7 +85,7 @@ def _many_cells(folder: Path, cells: int) -> Iterator[list[str]]:
         pieces = engine.score_pieces([image], FAMILIES, masks=[mask], regions=["labels"], channel="each")
         rows = sum(len(item.result.regions) for item in pieces)
     measuring = time.perf_counter() - start
-    assert rows == cells * _CHANNELS
+    assert rows == cells
 
     for format, name in (("csv", "CSV"), ("parquet", "Parquet")):
         command = ["score", image, "--mask", mask, "--region=labels", "--channel=each", "--overwrite"]

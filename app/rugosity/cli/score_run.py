@@ -188,7 +188,7 @@ class Run:
             index=index,
             piece=piece,
             digest=self._digest,
-            as_table=self._writer.format == "csv",
+            streamed=self._writer.format == "csv",
         )
 
     def _note(self, name: str, rows: Rows) -> None:

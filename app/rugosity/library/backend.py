@@ -62,6 +62,8 @@ class Backend(ABC):
         formats: tuple[str, ...] = (REPLY,),
         model: Source | None = None,
         piece: int | None = None,
+        *,
+        streamed: bool = False,
     ) -> Batch:
         """With a `piece`, a slide gives its pieces from that number on."""
 
@@ -70,7 +72,7 @@ class Backend(ABC):
             if isinstance(mask, RugosityError):
                 raise mask
             parts = sources_of({"image": image, "mask": mask, "model": model}, self.limits)
-            return Job(parts, options, self.limits, formats, index, piece=piece)
+            return Job(parts, options, self.limits, formats, index, piece=piece, streamed=streamed)
 
         return Batch(self.runner(), operation, len(pairs), job)
 
@@ -80,9 +82,11 @@ class Backend(ABC):
         pairs: Sequence[Pair],
         options: OptionsT,
         model: Source | None = None,
+        *,
+        streamed: bool = True,
     ) -> Iterator[tuple[int, ScoreResult | RugosityError]]:
-        """Each image's result, or a slide's pieces."""
-        for index, outcome in self.run_each(operation, pairs, options, (REPLY,), model, piece=0):
+        """Each image's result, or its pieces."""
+        for index, outcome in self.run_each(operation, pairs, options, (REPLY,), model, 0, streamed=streamed):
             yield index, outcome if isinstance(outcome, RugosityError) else outcome[REPLY]
 
     def replies(
@@ -95,7 +99,7 @@ class Backend(ABC):
         """One for each image."""
         begun: dict[int, ScoreResult] = {}
         refused: set[int] = set()
-        for index, outcome in self.pieces(operation, pairs, options, model):
+        for index, outcome in self.pieces(operation, pairs, options, model, streamed=False):
             earlier, reply = begun.pop(index, None), outcome
             if index in refused:
                 continue

@@ -95,7 +95,7 @@ class Interface(Backend):
         options: Document = None,
         **fields: Any,
     ) -> Iterator[BatchItem]:
-        """As `score_batch`, but a slide yields an item for each piece of its rows, in order."""
+        """As `score_batch`, but a slide, or an image of many labels, yields its rows in pieces, in order."""
         return self._items(self.pieces, images, measures, masks, model, options, fields)
 
     def find_defects(

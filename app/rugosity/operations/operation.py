@@ -39,8 +39,8 @@ class Job(Generic[OptionsT]):
     """With a number, a slide gives only that piece of its result, and says how many it has."""
     digest: "Callable[[Job[OptionsT], Any], Any] | None" = None
     """Makes of the reply, where the job runs, the little that the caller wants in its place."""
-    as_table: bool = False
-    """Its rows go to a table, in which pieces leave no trace."""
+    streamed: bool = False
+    """Its caller takes rows as they come, so many labels may be scored in pieces too."""
 
     def digested(self, reply: Any) -> Any:
         return self.digest(self, reply) if self.digest else reply

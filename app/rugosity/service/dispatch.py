@@ -36,7 +36,7 @@ async def answer(request: Request, operation: Operation[Any, Any], submission: S
         }
         # Only a table can be sent before all its rows are known.
         job = Job(
-            parts, options, limits, (format,), piece=0 if format == "csv" else None, as_table=format == "csv"
+            parts, options, limits, (format,), piece=0 if format == "csv" else None, streamed=format == "csv"
         )
         results = await _run(request, partial(perform, operation, job))
         file = results[format]
@@ -121,7 +121,7 @@ async def _run_each(
             index,
             makeups,
             None if format == REPLY else 0,
-            as_table=format == "csv rows",
+            streamed=format == "csv rows",
         )
 
     batch = Batch(service.pool, operation, len(images), job)

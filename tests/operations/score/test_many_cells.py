@@ -59,7 +59,7 @@ def table(image, mask, *, streamed, limits=None, **fields):
 
     def piece(number):
         return perform(
-            SCORE, Job(parts, options, limits or Limits(), ("csv",), piece=number, as_table=streamed)
+            SCORE, Job(parts, options, limits or Limits(), ("csv",), piece=number, streamed=streamed)
         )
 
     count = piece(0).get(PIECES, 1)
@@ -128,6 +128,9 @@ def test_a_long_table_is_streamed_and_its_json_stays_one_line(tmp_path, server):
     assert [row["region"] for row in rows] == [region.id for region in result.regions]
     for row, region in list(zip(rows, result.regions, strict=True))[::49]:
         assert {key: float(row[key]) if row[key] else None for key in result.columns} == region.features
+    pieces = list(rugosity.score_pieces([image], FAMILIES, [mask.read_bytes()], regions="labels", channel="each"))
+    assert len(pieces) == count
+    assert [region for item in pieces for region in item.result.regions] == result.regions
 
     def posted(route, format):
         files = {"image": (image.name, image.read_bytes()), "mask": (image.name, mask.read_bytes())}

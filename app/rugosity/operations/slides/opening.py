@@ -50,7 +50,7 @@ def _has_many_cells(planes: Planes, job: Job[ScoreOptions]) -> bool:
     if pixels > job.limits.max_pixels:
         return not options.shares_bins
     # Each piece would read again a mask that is a folder, since its changes cannot be seen.
-    if not (job.as_table and isinstance(job.image.content, Path | Span)) or (job.mask and job.mask.is_folder):
+    if not (job.streamed and isinstance(job.image.content, Path | Span)) or (job.mask and job.mask.is_folder):
         return False
     if pixels >= LARGE_PIXELS:
         return True
@@ -76,5 +76,5 @@ def _key(job: Job[ScoreOptions]) -> object:
     # A folder's time says nothing of its files. An image's are read anew for each window, and a mask's once.
     mask = object() if job.mask and job.mask.is_folder else identity(job.mask)
     # How many pieces there are follows from the number of columns too, if the image is no true slide.
-    cells = options.has_labels and (job.as_table, options.as_json)
+    cells = options.has_labels and (job.streamed, options.as_json)
     return identity(job.image), mask, reading, options.needs_entire_plane, cells, job.limits
