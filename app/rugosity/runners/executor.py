@@ -14,6 +14,7 @@ from rugosity.core.errors import RugosityError, UnavailableError, WorkerCrashedE
 from rugosity.core.version import VERSION
 from rugosity.numerics.threads import thread_limit
 from rugosity.operations.operation import Job, Operation
+from rugosity.runners.allocator import reuse_freed_blocks
 from rugosity.runners.bundle import Done, perform_bundle
 from rugosity.runners.worker import Bug
 
@@ -78,6 +79,7 @@ def run_pickled(build: str, call: bytes) -> bytes:
         raise UnavailableError(
             f"A worker runs rugosity {build_id()}, and this is {build}. Install the same version on all."
         )
+    reuse_freed_blocks()
     loaded = pickle.loads(call)
     try:
         with thread_limit(1):
