@@ -9,7 +9,8 @@ from scipy.ndimage import find_objects
 from rugosity.core.errors import InvalidOptionsError
 from rugosity.io import labels as labels_module
 from rugosity.regions import shapes as shapes_module
-from rugosity.regions.shapes import GridRegion, Region, cut_regions, region_sizes
+from rugosity.regions.grid import GridRegion
+from rugosity.regions.shapes import Region, cut_regions, region_sizes
 from tests.data import disc
 
 REGIONS = TypeAdapter(list[Region])

@@ -8,10 +8,9 @@ import numpy as np
 from rugosity.core.measure import Output, Values
 from rugosity.core.patch import Patch
 from rugosity.core.undefined import Undefined
-from rugosity.measures._intensity.histograms import every_bin_count
+from rugosity.measures._intensity.histograms import counted_levels, every_bin_count
 from rugosity.measures._intensity.intensity import intensity_statistics, statistic_outputs
 from rugosity.measures._texture.gray_levels import GrayLevelMeasure
-from rugosity.numerics.patches import make_patch
 from rugosity.numerics.tally import entropy_bits
 
 # The reference manual prints 1PR8 for both the minimum and the 10th percentile.
@@ -62,7 +61,7 @@ class IntensityHistogram(GrayLevelMeasure):
     def compute(self, patch: Patch, outputs: Sequence[str]) -> Values:
         counts = every_bin_count(patch, self.level_bins(patch))
         levels, shares = np.arange(1, counts.size + 1, dtype=np.uint16), counts / patch.count
-        values = intensity_statistics(make_patch(levels.repeat(counts)[None]), _STATISTICS.keys() & outputs)
+        values = intensity_statistics(counted_levels(counts), _STATISTICS.keys() & outputs)
         commonest = levels[counts == counts.max()].astype(np.int64)
         values["mode"] = commonest[abs(commonest * patch.count - counts.astype(np.int64) @ levels).argmin()]
         values["entropy"], values["uniformity"] = entropy_bits(counts, patch.count), float(shares @ shares)

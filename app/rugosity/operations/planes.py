@@ -2,14 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
-import numpy as np
-from pydantic import Field
-
-from rugosity.core.arrays import Array, Mask
 from rugosity.core.errors import (
     InvalidMaskError,
     InvalidOptionsError,
@@ -17,21 +12,20 @@ from rugosity.core.errors import (
     UnsupportedImageError,
 )
 from rugosity.core.limits import Limits, announce_cost
-from rugosity.core.model import Notice, Reply
-from rugosity.io.channels import luma
+from rugosity.core.model import Notice
 from rugosity.io.formats.checks import check_size
 from rugosity.io.formats.request import listing
 from rugosity.io.image import Frame, Scale, Window
 from rugosity.io.masks.marking import Drawing, Marking
 from rugosity.io.masks.opening import open_label_runs, open_mask
 from rugosity.io.masks.runs import LabelRuns
-from rugosity.io.masks.segments import Parts
 from rugosity.io.reading import open_image
 from rugosity.io.source import Source
-from rugosity.io.stains import STAINS, stain
-from rugosity.operations.arrangement import COLORS, Arrangement, Group, Place
+from rugosity.io.stains import STAINS
+from rugosity.operations.arrangement import Arrangement, Group
+from rugosity.operations.image_info import ImageInfo
 from rugosity.operations.memory import decoded_bytes, pixel_bytes, require_room, smaller_image
-from rugosity.operations.stacking import Stack
+from rugosity.operations.plane import Plane, assembled
 from rugosity.options.inputs import InputOptions
 from rugosity.regions.steps import Resample, Step
 
@@ -39,67 +33,6 @@ _DECODE_SECONDS_PER_SAMPLE = 6e-9
 _SQUARE_WITHIN = 1.01
 # Hashing a larger file would take longer than reading a part of it, or measuring the lesions in it.
 _ALWAYS_HASHED_BYTES = 2**26
-
-
-class ImageInfo(Reply):
-    format: str
-    width: int
-    height: int
-    frames: int
-    dtype: str
-    axes: dict[str, int] = Field(
-        default_factory=dict,
-        description="Sizes by axis, slowest first: T, C, Z or the unnamed Q; then Y, X, and S for RGB.",
-    )
-    channels: list[str] = Field(default_factory=list, description="Their names, where the file states them.")
-    series: list[str] = Field(default_factory=list, description="The file's images, if it holds several.")
-    levels: list[tuple[int, int]] = Field(
-        default_factory=list, description="The width and height of each level of a pyramid, from level 0."
-    )
-    sha256: str | None = Field(
-        description="Of the file. Null for an array or a folder, and for a file over 64 MiB that is read in "
-        "part or as a volume."
-    )
-    spacing: tuple[float, ...] | None = Field(
-        None, description="Millimeters between a volume's slices, then between rows, then between columns."
-    )
-    slice_spacing: float | None = Field(None, description="Millimeters between slices, for planes too.")
-    spacing_source: str | None = Field(None, description="What stated the spacing, such as `OME`.")
-    tags: dict[str, str] = Field(default_factory=dict, description="Those that `decode.tags` names.")
-    conversions: list[str] = Field(description="All that was done to the pixels and the mask.")
-
-
-@dataclass(slots=True)
-class Plane:
-    """One frame or one volume, ready to measure. Its arrays are (y, x) or (z, y, x)."""
-
-    index: int
-    """Of its first frame."""
-    pixels: Array
-    """The chosen channel. For `each`, a picture's luma or the first of the channels."""
-    colors: tuple[Array, ...]
-    """Red, green and blue; empty for a gray image."""
-    mask: Mask | None
-    """The caller's mask, less the pixels that the file marks as invalid. Left out if `labels` is enough."""
-    outlined: bool
-    """The caller gave a mask."""
-    labels: Parts | None
-    spacing: tuple[float, ...] | None
-    valid: Mask | None = None
-    """The pixels that the file does not mark as invalid, which filters read around a region."""
-    place: Place = Place()  # noqa: RUF009
-    channels: dict[str, Array] = field(default_factory=dict)
-    """For `each`, by name. Empty for a gray image."""
-    is_luma: bool = False
-    window: Window | None = None
-    """The part that was read. `mask` and `labels` are entire even so, and then know nothing of `valid`."""
-
-    def held(self, box: Sequence[slice]) -> tuple[slice, ...]:
-        """Where a box of the image lies in the pixels."""
-        if self.window is None:
-            return tuple(box)
-        moved = zip(box[-2:], self.window, strict=True)
-        return *box[:-2], *(slice(side.start - part.start, side.stop - part.start) for side, part in moved)
 
 
 class Planes:
@@ -340,58 +273,9 @@ class Planes:
         return self.window[0].stop - self.window[0].start, self.window[1].stop - self.window[1].start
 
     def assemble(self, group: Group, frames: Iterator[Frame]) -> Plane:
-        depth = self._arrangement.depth
-        if not depth and len(group.frames) == 1:
-            frame = next(frames)
-            layers, valid = [self._layers(frame)], frame.valid
-        else:
-            layers, valid = self._stacked(group, frames)
-        pixels, *colors = layers[0]
-        named = colors if self.makeup.picture else [each[0] for each in layers]
-        plane = Plane(
-            group.frames[0][0], pixels, tuple(colors), valid, False, None, self.spacing_of(group), valid
-        )
-        plane.place, plane.window, plane.is_luma = (
-            group.place,
-            self.window,
-            bool(colors) and not self._arrangement.color,
-        )
-        plane.channels = dict(zip(self.makeup.channels, named, strict=False))
+        plane = assembled(self.image, self._arrangement, group, frames, self.spacing_of(group))
+        plane.window = self.window
         return plane
-
-    def _stacked(self, group: Group, frames: Iterator[Frame]) -> tuple[list[list[Array]], Mask | None]:
-        """The layers of each channel, and the pixels that are valid in all."""
-        depth, valid = len(group.frames[0]), None
-        places = {
-            frame: (channel, z) for channel, each in enumerate(group.frames) for z, frame in enumerate(each)
-        }
-        stacks = [[Stack(depth) for _ in range(4 if self.image.color else 1)] for _ in group.frames]
-        for frame in frames:
-            channel, z = places[frame.index]
-            for stack, layer in zip(stacks[channel], self._layers(frame), strict=False):
-                stack.add(layer)
-            if frame.valid is not None:
-                valid = np.ones((depth, *frame.valid.shape), np.bool_) if valid is None else valid
-                valid[z] &= frame.valid
-        part = np.s_[:] if self.makeup.depth else 0
-        count = len(stacks[0]) if self.makeup.picture else 1
-        layers = [[stack.volume[part] for stack in each[:count]] for each in stacks]
-        return layers, None if valid is None else valid[part]
-
-    def _layers(self, frame: Frame) -> list[Array]:
-        """The gray pixels, then any colors."""
-        rgb, color = frame.pixels, self._arrangement.color
-        if rgb.ndim == 2:
-            return [rgb]
-        if color and color in STAINS:
-            self.image.note(f"{color} unmixed (Ruifrok and Johnston)")
-            return [stain(rgb, color), *(rgb[..., band] for band in range(3))]
-        if color:
-            self.image.note(f"{color} channel taken")
-        else:
-            apart = self.makeup.channels and self.makeup.picture
-            self.image.note("channels taken apart" if apart else "color converted to luma (BT.601)")
-        return [rgb[..., COLORS.index(color)] if color else luma(rgb), *(rgb[..., band] for band in range(3))]
 
     def _masked(self, plane: Plane, marking: Marking | None, group: Group, union: bool) -> Plane:
         valid = plane.valid if self.window is None else None

@@ -19,8 +19,10 @@ from rugosity.io.masks.marking import Drawing
 from rugosity.io.masks.marks import label_list
 from rugosity.io.masks.segments import Parts
 from rugosity.io.pyramid import reduced_by
+from rugosity.operations.image_info import ImageInfo
 from rugosity.operations.operation import File, Job, Operation, Outcome
-from rugosity.operations.planes import ImageInfo, Plane, Planes
+from rugosity.operations.plane import Plane
+from rugosity.operations.planes import Planes
 from rugosity.operations.slides.slide import Slide, area
 from rugosity.options.inputs import Axes, Decode, InputOptions, NameOrIndex
 from rugosity.options.parsing import split_list

@@ -11,7 +11,8 @@ from rugosity.core.errors import DamagedImageError, InvalidMaskError
 from rugosity.io.masks.opening import open_mask
 from rugosity.io.reading import open_image
 from rugosity.io.source import Source
-from rugosity.regions.shapes import GridRegion, LabelRegions, cut_regions
+from rugosity.regions.grid import GridRegion
+from rugosity.regions.shapes import LabelRegions, cut_regions
 from tests.data import disc
 from tests.io.masks.rows import assert_rows, codes, counts, scored
 from tests.mask_files import feature, geojson, roi, roi_set, square

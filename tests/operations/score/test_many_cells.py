@@ -128,7 +128,9 @@ def test_a_long_table_is_streamed_and_its_json_stays_one_line(tmp_path, server):
     assert [row["region"] for row in rows] == [region.id for region in result.regions]
     for row, region in list(zip(rows, result.regions, strict=True))[::49]:
         assert {key: float(row[key]) if row[key] else None for key in result.columns} == region.features
-    pieces = list(rugosity.score_pieces([image], FAMILIES, [mask.read_bytes()], regions="labels", channel="each"))
+    pieces = list(
+        rugosity.score_pieces([image], FAMILIES, [mask.read_bytes()], regions="labels", channel="each")
+    )
     assert len(pieces) == count
     assert [region for item in pieces for region in item.result.regions] == result.regions
 

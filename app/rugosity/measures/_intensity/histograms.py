@@ -1,12 +1,14 @@
 """How often each value, or each bin of values, occurs inside a patch."""
 
+from inspect import unwrap
+
 import numpy as np
 
-from rugosity.core.arrays import Array, Floats
+from rugosity.core.arrays import NO_MASK, Array, Floats
 from rugosity.core.patch import Patch, once_per_patch
 from rugosity.numerics.bins import Bins, assign_bins, bin_place
 from rugosity.numerics.jit import kernel
-from rugosity.numerics.statistics import statistics
+from rugosity.numerics.statistics import Statistics, of_integers, statistics
 from rugosity.numerics.tally import BATCH, add_copies, new_tables, tally
 
 # In place of counts: every value occurs once.
@@ -23,6 +25,17 @@ def distribution(patch: Patch) -> tuple[Floats, Array]:
     values = inside_values(patch)
     values.sort()
     return values.astype(np.float64, copy=False), ONCE
+
+
+def counted_levels(counts: Array) -> Patch:
+    """A stand-in for a region with so many pixels at each level from 1. It has statistics, and no pixels."""
+    levels, total = np.flatnonzero(counts) + 1, int(counts.sum())
+    taken = counts[levels - 1]
+    patch = Patch(np.zeros((0, 0), np.uint16), NO_MASK, total, True)
+    sums = int(taken @ levels), int(taken @ levels**2)
+    patch.shared[Statistics] = of_integers(int(levels[0]), int(levels[-1]), *sums, total)
+    patch.shared[unwrap(distribution)] = levels.astype(np.float64), taken
+    return patch
 
 
 def inside_values(patch: Patch) -> Array:

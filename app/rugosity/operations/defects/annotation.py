@@ -13,7 +13,7 @@ from rugosity.drawing.pictures import display, heat_colors, levels
 from rugosity.numerics.bands import bands
 from rugosity.operations.defects.heat import Heat
 from rugosity.operations.defects.results import DefectResult, Segment
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 
 _BORDER, _FLAGGED, _FLAW, _LEFT_OUT = (255, 255, 255, 110), (255, 40, 40), (0, 255, 255), (40, 90, 200, 110)
 _BANNER = (255, 190, 0)

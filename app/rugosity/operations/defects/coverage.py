@@ -9,7 +9,7 @@ from rugosity.core.model import Box, Notice
 from rugosity.operations.defects.heat import Heat
 from rugosity.operations.defects.nan_filters import block_means, sample, spread_indices
 from rugosity.operations.defects.workpiece import SMALLEST_SIDE
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 
 # Shares of what was to be inspected. Less than the first is no pass, and less than the second is pointed out.
 # Good fabric is photographed with margins that take up to 31% of the frame.

@@ -11,7 +11,7 @@ from rugosity.core.errors import RugosityError
 from rugosity.operations.defects.flaws import Findings
 from rugosity.operations.defects.results import DefectResult
 from rugosity.operations.operation import File, Job, Outcome
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 from rugosity.operations.score.table import csv_header, csv_row
 
 _SIZES = ("score", "area", "length", "area_mm2", "length_mm")

@@ -14,7 +14,7 @@ from rugosity.operations.defects.nan_filters import spread_indices
 from rugosity.operations.defects.options import DefectOptions
 from rugosity.operations.defects.results import Flaw
 from rugosity.operations.defects.traits import colors_of
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 
 MOST_FLAWS = 1000
 _AROUND = np.ones((3, 3), bool)

@@ -17,7 +17,7 @@ from rugosity.operations.defects.reduction import Reduction
 from rugosity.operations.defects.surface import surface_of
 from rugosity.operations.defects.traits import colors_of
 from rugosity.operations.defects.workpiece import Workpiece
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 
 _SECONDS, _SECONDS_PER_PIXEL = 3e-3, 2.5e-8
 # Two views add up to less than their mean: the blocks of a compact image are small, and their peaks low.

@@ -11,7 +11,7 @@ from rugosity.core.undefined import Undefined
 from rugosity.numerics.patches import coarse_grain
 from rugosity.operations.defects.options import DefectOptions
 from rugosity.operations.features import measure_values, region_patch
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 from rugosity.operations.score.shared_bins import shares_bins, usual_span, with_range
 from rugosity.options.selection import MeasureChoice
 from rugosity.regions._steps.edges import Dilate, Sobel

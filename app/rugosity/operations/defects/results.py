@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from rugosity.core.model import Box, Notice, Reply
-from rugosity.operations.planes import ImageInfo
+from rugosity.operations.image_info import ImageInfo
 
 SHORTFALLS = ("nothing_to_judge", "too_little_inspected")
 Drift = Literal["size", "exposure", "color"]

@@ -26,7 +26,8 @@ from rugosity.operations.defects.traits import colors_of, traits_of
 from rugosity.operations.defects.workpiece import SMALLEST_SIDE, workpiece_of
 from rugosity.operations.memory import decoded_bytes, smaller_image
 from rugosity.operations.operation import REPLY, Job, Operation, Outcome
-from rugosity.operations.planes import Plane, Planes
+from rugosity.operations.plane import Plane
+from rugosity.operations.planes import Planes
 
 _SECONDS_PER_SEGMENT = 1e-5
 _USUAL_SEGMENTS = 16

@@ -10,7 +10,7 @@ from rugosity.numerics.bands import bands
 from rugosity.numerics.jit import kernel
 from rugosity.operations.defects.filter_bank import CELL
 from rugosity.operations.defects.nan_filters import Field, block_means, halved, quantile
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 
 TONES = 3
 """The first traits: the logarithm of brightness, red against green, and blue against both."""

@@ -22,7 +22,7 @@ from rugosity.operations.features import mean_over_slices, measure_rows
 from rugosity.operations.maps.bands import slide_in_bands
 from rugosity.operations.maps.options import MapOptions
 from rugosity.operations.maps.windows import Windows
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 from rugosity.operations.score.region_patches import Prepared, patches_of
 from rugosity.operations.score.shared_bins import shares_bins, usual_span, with_range
 

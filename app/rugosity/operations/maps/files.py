@@ -14,7 +14,7 @@ from rugosity.core.geometry import Geometry
 from rugosity.operations.maps.options import FeatureMap, MapOptions
 from rugosity.operations.maps.windows import Windows
 from rugosity.operations.operation import File, Job, Outcome
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 
 _LPS_TO_RAS = np.diag([-1, -1, 1, 1])
 

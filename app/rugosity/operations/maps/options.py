@@ -8,7 +8,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, field_validator, mo
 from rugosity.core.arrays import Floats
 from rugosity.core.errors import unknown_name
 from rugosity.core.model import Box, Notice, Reply
-from rugosity.operations.planes import ImageInfo
+from rugosity.operations.image_info import ImageInfo
 from rugosity.options.inputs import Dimensions, InputOptions
 from rugosity.options.parsing import expand_kinds
 from rugosity.options.selection import MeasureChoice

@@ -20,7 +20,8 @@ from rugosity.operations.maps.options import FeatureMap, MapOptions
 from rugosity.operations.maps.windows import Windows
 from rugosity.operations.memory import pixel_bytes, smaller_image
 from rugosity.operations.operation import Job, Operation, Outcome
-from rugosity.operations.planes import Plane, Planes
+from rugosity.operations.plane import Plane
+from rugosity.operations.planes import Planes
 from rugosity.regions.chain import Chain, preprocess_footprint
 from rugosity.regions.excerpt import Excerpt
 

@@ -28,9 +28,10 @@ from rugosity.measures._fractal.landscapes import landscapes
 from rugosity.measures.higuchi_contour import HiguchiContour
 from rugosity.measures.higuchi_landscape import HiguchiLandscape
 from rugosity.operations.features import region_patch
+from rugosity.operations.image_info import ImageInfo
 from rugosity.operations.memory import decoded_bytes, pixel_bytes, smaller_image
 from rugosity.operations.operation import File, Job, Operation, Outcome
-from rugosity.operations.planes import ImageInfo, Planes
+from rugosity.operations.planes import Planes
 from rugosity.options.inputs import InputOptions
 
 Kind = Literal["landscape", "contour"]

@@ -12,14 +12,16 @@ from rugosity.core.limits import Limits
 from rugosity.io.masks.segments import Parts
 from rugosity.numerics.threads import usable_cores
 from rugosity.operations.arrangement import Makeup
-from rugosity.operations.planes import Plane, Planes
+from rugosity.operations.plane import Plane
+from rugosity.operations.planes import Planes
 from rugosity.operations.score.calls import SECONDS_WORTH_THREADS
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.score.plan import Plan
 from rugosity.operations.score.region_patches import is_tightened
 from rugosity.operations.stacking import bounding_box
+from rugosity.regions.canvas import RegionSize
 from rugosity.regions.chain import preprocess_footprint
-from rugosity.regions.shapes import RegionSize, region_sizes
+from rugosity.regions.shapes import region_sizes
 
 _SECONDS_PER_REGION = 30e-6
 _SECONDS_PER_BOX_PIXEL = 2e-10

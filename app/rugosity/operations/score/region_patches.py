@@ -12,13 +12,15 @@ from rugosity.io.channels import luma_within
 from rugosity.io.image import Window
 from rugosity.numerics.color_patches import ColorPatches
 from rugosity.numerics.small_patches import make_patches
-from rugosity.operations.planes import Plane, Planes
+from rugosity.operations.plane import Plane
+from rugosity.operations.planes import Planes
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.score.plan import Plan, Version
 from rugosity.operations.stacking import bounding_box
+from rugosity.regions.canvas import Cut
 from rugosity.regions.chain import Chain
 from rugosity.regions.excerpt import Excerpt
-from rugosity.regions.shapes import Cut, Region, cut_regions
+from rugosity.regions.shapes import Region, cut_regions
 from rugosity.regions.steps import Step
 
 # What these make of a region depends on its box.

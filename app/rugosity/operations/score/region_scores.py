@@ -8,11 +8,11 @@ from rugosity.core.model import Notice
 from rugosity.core.undefined import Undefined
 from rugosity.operations.arrangement import Group, Place
 from rugosity.operations.features import EMPTY_REGION
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 from rugosity.operations.score.calls import Found, run_calls
 from rugosity.operations.score.region_patches import Cutter, in_groups
 from rugosity.operations.score.results import RegionResult
-from rugosity.regions.shapes import Cut
+from rugosity.regions.canvas import Cut
 
 # An ordered set of (code, detail).
 Warnings: TypeAlias = dict[tuple[str, str], None]

@@ -8,7 +8,7 @@ from rugosity.core.errors import RugosityError
 from rugosity.core.model import Box, Notice, Reply
 from rugosity.operations.classify.prediction import RegionPrediction
 from rugosity.operations.defects.results import DefectResult
-from rugosity.operations.planes import ImageInfo
+from rugosity.operations.image_info import ImageInfo
 
 
 class RegionResult(Reply):

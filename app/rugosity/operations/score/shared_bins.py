@@ -12,7 +12,7 @@ from rugosity.measures._intensity.binning import BinnedMeasure
 from rugosity.measures._intensity.hot_pixels import usual_range, with_far_pixels
 from rugosity.numerics.small_patches import JoinedPatches
 from rugosity.numerics.statistics import statistics
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 from rugosity.operations.score.plan import Plan, Version
 from rugosity.operations.score.region_patches import Cutter, in_groups, patches_of
 from rugosity.regions.shapes import Whole

@@ -12,14 +12,14 @@ from rugosity.io.source import Source
 from rugosity.io.stains import STAINS
 from rugosity.operations.arrangement import COLORS
 from rugosity.operations.operation import Job
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.score.region_patches import window_around
 from rugosity.operations.score.region_scores import Warnings, blank_row
 from rugosity.operations.score.results import RegionResult, ScoreResult
 from rugosity.operations.slides.scoring import Given, Measurer
 from rugosity.options.parsing import parse_options
-from rugosity.regions.shapes import Cut
+from rugosity.regions.canvas import Cut
 from rugosity.regions.steps import Resample
 
 _Send = Callable[[Job[ScoreOptions]], ScoreResult]

@@ -12,7 +12,7 @@ from rugosity.core.errors import InputError, TooManyRegionsError
 from rugosity.core.limits import Limits
 from rugosity.core.model import Box
 from rugosity.operations.operation import Job
-from rugosity.operations.planes import Plane
+from rugosity.operations.plane import Plane
 from rugosity.operations.score.estimate import reply_bytes
 from rugosity.operations.score.options import ScoreOptions
 from rugosity.operations.score.plan import Plan
@@ -24,7 +24,7 @@ from rugosity.operations.slides.layout import Layout
 from rugosity.operations.slides.opening import stays_open
 from rugosity.operations.slides.slide import Slide
 from rugosity.operations.slides.windows import neighbors
-from rugosity.regions.shapes import Cut
+from rugosity.regions.canvas import Cut
 
 STREAM_THEM = "`rugosity score`, `score_pieces` and CSV over HTTP stream any number of rows."
 # The rows of some cuts of a plane, whose window holds them.

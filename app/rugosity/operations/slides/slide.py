@@ -19,7 +19,8 @@ from rugosity.io.masks.segments import Segments
 from rugosity.io.pyramid import Resolution, factors_of
 from rugosity.io.source import Source, Span
 from rugosity.operations.arrangement import Group
-from rugosity.operations.planes import Plane, Planes
+from rugosity.operations.plane import Plane
+from rugosity.operations.planes import Planes
 
 _IDLE_SECONDS = 3
 # A file that is written twice within this time may get one timestamp.

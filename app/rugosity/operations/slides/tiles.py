@@ -19,15 +19,9 @@ from rugosity.io.pyramid import Resolution, coarsest
 from rugosity.io.stains import is_tissue
 from rugosity.operations.arrangement import Group
 from rugosity.operations.slides.slide import Slide, area
-from rugosity.regions.shapes import (
-    Cut,
-    GridRegion,
-    LabelRegions,
-    PolygonRegion,
-    Region,
-    cut_regions,
-    region_sizes,
-)
+from rugosity.regions.canvas import Cut
+from rugosity.regions.grid import GridRegion
+from rugosity.regions.shapes import LabelRegions, PolygonRegion, Region, cut_regions, region_sizes
 
 _MOST_CELLS = 2**24
 # A tile's share of tissue is judged on the coarsest level that gives it this many pixels each way.
