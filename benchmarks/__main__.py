@@ -12,7 +12,18 @@ from benchmarks import images
 from benchmarks.comparing import missing_peers
 from benchmarks.report import MISS, Run, Table
 
-SECTIONS = ("cells", "folders", "volumes", "slides", "peers", "maps", "interfaces", "scaling", "load", "grid")
+SECTIONS = (
+    "cells",
+    "folders",
+    "volumes",
+    "slides",
+    "peers",
+    "cores",
+    "interfaces",
+    "scaling",
+    "load",
+    "grid",
+)
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "performance.md"
 
 

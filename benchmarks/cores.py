@@ -39,7 +39,7 @@ def tables(run: Run) -> Iterator[Table]:
         if run.wants(f"{name}, {kind}"):
             one, two = _on_one_and_two(job, side, largest, 3 if "volume" in kind else 2, run)
             found.setdefault(kind, []).append((one / two, one, two, name))
-    table = Table("maps", ["Job", "Measure", "One core", "Two", "Ratio", "Target"])
+    table = Table("cores", ["Job", "Measure", "One core", "Two", "Ratio", "Target"])
     for kind, rows in found.items():
         shown = {"worst": min(rows), "median": statistics.median_low(rows)}
         for which, (ratio, one, two, name) in [("", row) for row in rows] if run.only else shown.items():
@@ -99,5 +99,5 @@ def _on_one_and_two(job: _Job, side: int, largest: int, axes: int, run: Run) -> 
     seconds(1)
     for wanted in (_SECONDS / 10, _SECONDS):
         side = min(max(side, round(side * math.pow(wanted / seconds(1), 1 / axes))), largest)
-    one, two = zip(*((seconds(1), seconds(2)) for _ in range(1 if run.quick else 2)), strict=True)
+    one, two = zip(*((seconds(1), seconds(2)) for _ in range(1 if run.quick else 4)), strict=True)
     return min(one), min(two)

@@ -1,6 +1,7 @@
 """The same jobs through Python, HTTP and the command line, and the targets for each interface."""
 
 import io
+import os
 import sys
 import tempfile
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -151,6 +153,9 @@ def _start(folder: Path, _server: Server, run: Run) -> Iterator[list[str]]:
         best_time(partial(run_command, "score", image), run.budget(1)),
         1.5,
     )
+    if not run.quick:
+        with patch.dict(os.environ, RUGOSITY_CACHE_DIR=str(folder / "used kernels")):
+            yield ["… on an empty kernel cache", duration(run_command("score", image)), ""]
     yield within("`rugosity serve` until ready", min(_time_to_ready(folder) for _ in range(2)), 5)
     if not run.quick:
         yield within("… on an empty kernel cache", _time_to_ready(folder, cache_dir=folder / "kernels"), 90)

@@ -1,4 +1,4 @@
-"""`shape` beside the libraries that give its outputs, on one large region and on many cells."""
+"""`shape` beside the libraries that give its outputs."""
 
 from collections.abc import Iterator
 from functools import partial

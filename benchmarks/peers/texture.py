@@ -1,4 +1,4 @@
-"""First-order statistics and IBSI's texture families. pictologics needs Python 3.12, so it may be absent."""
+"""First-order statistics and IBSI's texture families."""
 
 import importlib.util
 from collections.abc import Iterator
