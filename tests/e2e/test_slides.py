@@ -58,7 +58,8 @@ def test_only_a_reply_that_is_held_entire_is_limited(slide):
     assert all(item.result for item in engine.score_pieces([slide[0]], "first_order", regions=[GRID]))
 
 
-def test_an_interrupted_slide_resumes_at_its_piece(cli, slide, expected, tmp_path, monkeypatch):  # noqa: F811
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_an_interrupted_slide_resumes_at_its_piece(cli, slide, expected, tmp_path, monkeypatch, upgraded):  # noqa: F811
     from rugosity.cli.journal import Journal
 
     add, added = Journal.add, []
@@ -71,8 +72,10 @@ def test_an_interrupted_slide_resumes_at_its_piece(cli, slide, expected, tmp_pat
 
     monkeypatch.setattr(Journal, "add", interrupted)
     assert cli("score", slide[0], *FLAGS, "-o", "t.csv").status
+    if upgraded:  # Other code may divide the slide elsewhere, so it starts again.
+        monkeypatch.setattr("rugosity.cli.score_run.build_id", lambda: "other")
     assert cli("score", slide[0], *FLAGS, "-o", "t.csv").status == 0
-    assert len(added) == 3 + 5
+    assert len(added) == 3 + (7 if upgraded else 5)
     assert (tmp_path / "t.csv").read_bytes() == table(str(slide[0]), expected)
     assert cli("score", slide[0], *FLAGS).out.encode() == table(str(slide[0]), expected)
 

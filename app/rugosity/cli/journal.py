@@ -36,8 +36,8 @@ class Entry(NamedTuple):
     """Where its run took the masks, from the output's folder."""
     length: int
     checksum: int
-    more: bool = False
-    """It is a piece of a slide, and not the last."""
+    more: str = ""
+    """If it is a piece and not the last, all that decided where the pieces begin."""
 
 
 @dataclass(slots=True)
@@ -55,13 +55,16 @@ class Progress(NamedTuple):
 
 
 class Journal:
-    def __init__(self, path: Path, fingerprint: str, header: bytes, masks: str) -> None:
+    def __init__(
+        self, path: Path, fingerprint: str, header: bytes, masks: str, divider: Callable[[], str]
+    ) -> None:
+        """An image is continued at a piece only if `divider` gives what it gave for the earlier ones."""
         self._path, self._journal = path, path.with_name(f".{path.name}.progress")
         self._lock, self._table_draft, self._journal_draft = (
             self._journal.with_suffix(suffix) for suffix in (".lock", ".rows", ".draft")
         )
         self._fingerprint, self._header = json.dumps([_FORMAT, fingerprint]).encode(), header
-        self._masks = masks
+        self._masks, self._divider = masks, divider
         self._written: dict[str, list[_Written]] = {}  # By key.
         self._files: tuple[BinaryIO, BinaryIO]
 
@@ -79,9 +82,9 @@ class Journal:
                 self._read()
                 self._require_sources(keys, files)
             for key in filter(keys.__contains__, self._written):  # A slide keeps the pieces before its error.
-                self._written[key] = [
-                    each for each in self._written[key] if each.entry.stamp == stamp_of(key)
-                ]
+                kept = [each for each in self._written[key] if each.entry.stamp == stamp_of(key)]
+                divided_otherwise = kept and kept[-1].entry.more and kept[-1].entry.more != self._divider()
+                self._written[key] = [] if divided_otherwise else kept
             self._rewrite(list(self._written))
             with self._path.open("ab") as table, self._journal.open("ab") as journal:
                 self._files = table, journal
@@ -97,7 +100,9 @@ class Journal:
         table, journal = self._files
         start, lines, texts = table.tell(), [], []
         for key, name, stamp, rows, more in records:
-            entry = Entry(key, name, stamp, self._masks, len(rows), zlib.crc32(rows), more)
+            entry = Entry(
+                key, name, stamp, self._masks, len(rows), zlib.crc32(rows), self._divider() if more else ""
+            )
             lines.append(json.dumps(entry).encode())
             texts.append(rows)
             self._written.setdefault(key, []).append(_Written(entry, lines[-1], start))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rugosity.cli.scored_rows import Rows, Writer
 from rugosity.cli.terminal import say, with_progress
+from rugosity.core.build import build_id
 from rugosity.core.errors import InputError, RugosityError
 from rugosity.core.limits import default_limits
 from rugosity.core.version import VERSION
@@ -95,7 +96,11 @@ class Run:
         table, names, pairs = output.resolve(), self._names, self._pairs  # A link to the table stays a link.
         places = Places(table)
         journal = Journal(
-            table, self._fingerprint(masks), self.header, places.of_folder(masks) if masks else ""
+            table,
+            self._fingerprint(masks),
+            self.header,
+            places.of_folder(masks) if masks else "",
+            lambda: f"{build_id()} {self._backend.limits.max_pixels}",
         )
         keys = [places.key(pair) for pair in pairs]
         by_key = dict(zip(keys, pairs, strict=True))

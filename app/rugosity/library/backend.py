@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from rugosity.core.errors import InputError, RugosityError
@@ -10,7 +9,7 @@ from rugosity.core.limits import Limits
 from rugosity.core.model import OptionsT, ReplyT
 from rugosity.io.source import Source
 from rugosity.library.inputs import Input, Pair, sources_of
-from rugosity.operations.operation import REPLY, Job, Operation
+from rugosity.operations.operation import PIECES, REPLY, Job, Operation
 from rugosity.operations.score.results import ScoreResult
 from rugosity.operations.slides.pieces import joined
 from rugosity.runners.bundle import Results
@@ -45,9 +44,12 @@ class Backend(ABC):
     ) -> ScoreResult:
         """One image's result. A slide's later pieces are shared out among the workers."""
         job = Job(sources_of(parts, self.limits), options, self.limits, piece=0)
-        result: ScoreResult = self.perform(operation, job)[REPLY]
+        first = self.perform(operation, job)
+        result: ScoreResult = first[REPLY]
         for _, outcome in (
-            Batch(self.runner(), operation, 1, lambda _: replace(job, piece=1)) if result.piece else ()
+            Batch(self.runner(), operation, 1, lambda _: job.at_piece(1, first[PIECES]))
+            if PIECES in first
+            else ()
         ):
             if isinstance(outcome, RugosityError):
                 raise outcome

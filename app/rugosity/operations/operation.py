@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Generic, NamedTuple
 
@@ -13,13 +13,19 @@ from rugosity.operations.arrangement import Makeup
 
 # The format that stands for the reply itself, as an object.
 REPLY = "reply"
-# Beside the formats, in the results of one of several pieces: how many there are.
+# Beside the formats, in the results of one of several pieces: their `Division`.
 PIECES = "pieces"
 
 
 class File(NamedTuple):
     body: bytes
     headers: Mapping[str, str] = {}
+
+
+class Division(NamedTuple):
+    pieces: int
+    marks: object
+    """They change with the files that were divided."""
 
 
 @dataclass(slots=True)
@@ -41,6 +47,11 @@ class Job(Generic[OptionsT]):
     """Makes of the reply, where the job runs, the little that the caller wants in its place."""
     streamed: bool = False
     """Its caller takes rows as they come, so many labels may be scored in pieces too."""
+    marks: object = None
+    """Those that an earlier piece found on the files."""
+
+    def at_piece(self, piece: int, division: Division) -> "Job[OptionsT]":
+        return replace(self, piece=piece, marks=division.marks)
 
     def digested(self, reply: Any) -> Any:
         return self.digest(self, reply) if self.digest else reply
@@ -62,7 +73,7 @@ class Outcome(NamedTuple, Generic[ReplyT]):
     reply: ReplyT
     workings: Any = None
     """What the operation's renderers draw beside the reply, such as the pixels."""
-    pieces: int = 1
+    division: Division | None = None
 
 
 @dataclass(frozen=True)
@@ -125,7 +136,7 @@ def perform(operation: Operation[OptionsT, Any], job: Job[OptionsT]) -> dict[str
         **operation.renderers,
     }
     results = {format: renderers[format](job, outcome) for format in job.formats}
-    return results if outcome.pieces == 1 else {PIECES: outcome.pieces, **results}
+    return {PIECES: outcome.division, **results} if outcome.division else results
 
 
 def as_json(reply: Any) -> File:

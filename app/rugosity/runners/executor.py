@@ -1,15 +1,15 @@
 """Runs jobs on any `concurrent.futures` executor, such as a Dask cluster's, whose workers read the files."""
 
-import hashlib
 import pickle
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rugosity.core.build import build_id
 from rugosity.core.errors import RugosityError, UnavailableError, WorkerCrashedError
 from rugosity.core.version import VERSION
 from rugosity.numerics.threads import thread_limit
@@ -88,12 +88,3 @@ def run_pickled(build: str, call: bytes) -> bytes:
         return pickle.dumps(
             error if isinstance(error, RugosityError | MemoryError) else Bug.of(error).as_error()
         )
-
-
-@cache
-def build_id() -> str:
-    """The version, and a hash of the code, since two checkouts of one version may give other numbers."""
-    digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.parent.rglob("*.py")):
-        digest.update(source.read_text("utf-8").encode())
-    return f"{VERSION}+{digest.hexdigest()[:8]}"

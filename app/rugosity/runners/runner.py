@@ -4,12 +4,11 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
 from itertools import chain
 from typing import Any, Protocol, TypeAlias
 
 from rugosity.core.errors import RugosityError, TooMuchMemoryError, UnauthorizedError, UnavailableError
-from rugosity.operations.operation import PIECES, REPLY, Job, Operation
+from rugosity.operations.operation import PIECES, REPLY, Division, Job, Operation
 from rugosity.runners.bundle import Done, Results
 
 # A job's index, and its results or its error.
@@ -156,8 +155,8 @@ class Batch:
             self.cancel()
 
 
-def _later_pieces(first: Job[Any], count: int) -> Iterator[Job[Any]]:
-    return (replace(first, piece=piece) for piece in range((first.piece or 0) + 1, count))
+def _later_pieces(first: Job[Any], division: Division) -> Iterator[Job[Any]]:
+    return (first.at_piece(piece, division) for piece in range((first.piece or 0) + 1, division.pieces))
 
 
 def in_order(names: Sequence[str], outcomes: Iterable[Finished]) -> list[Any]:

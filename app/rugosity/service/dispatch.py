@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterable
 from concurrent.futures import Future
 from contextlib import aclosing
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -43,7 +42,8 @@ async def answer(request: Request, operation: Operation[Any, Any], submission: S
         if PIECES in results:
             makeups = await _survey(request, submission)
             rest = _outcomes(
-                request, Batch(service_of(request).pool, operation, 1, lambda _: replace(job, piece=1))
+                request,
+                Batch(service_of(request).pool, operation, 1, lambda _: job.at_piece(1, results[PIECES])),
             )
             return Stream(_records(rest, [job.name], submission, file.body, makeups), MEDIA_TYPES[format])
         return Response(file.body, headers=file.headers, media_type=MEDIA_TYPES[format])

@@ -19,9 +19,10 @@ from rugosity.io.masks.opening import open_label_runs
 from rugosity.io.reading import open_image
 from rugosity.io.source import Source
 from rugosity.library.inputs import parsed_for
-from rugosity.operations.operation import PIECES, Job, perform
+from rugosity.operations.operation import PIECES, REPLY, Job, perform
 from rugosity.operations.score.run import SCORE
 from rugosity.operations.slides import layout, opening
+from tests.servers import Server
 
 LAYOUTS = {"raw": {}, "strips": {"compression": "zlib", "rowsperstrip": 7}, "tiles": {"tile": (32, 48)}}
 FAMILIES = ["glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm"]
@@ -62,7 +63,7 @@ def table(image, mask, *, streamed, limits=None, **fields):
             SCORE, Job(parts, options, limits or Limits(), ("csv",), piece=number, streamed=streamed)
         )
 
-    count = piece(0).get(PIECES, 1)
+    count = first[PIECES].pieces if PIECES in (first := piece(0)) else 1
     return b"".join(piece(number)["csv"].body for number in range(count)), count
 
 
@@ -114,6 +115,41 @@ def test_channels_over_the_pixel_limit_are_read_by_window(tmp_path):
     assert table(*files, streamed=False, limits=small) == table(*files, streamed=False)
     with pytest.raises(TooManyPixelsError):
         table(*files, streamed=True, limits=small, measures=["glcm:bin_range=image"])
+
+
+@pytest.mark.usefixtures("small_limits")
+@pytest.mark.parametrize("still_divided", [True, False])
+def test_a_mask_that_is_replaced_between_pieces_is_an_error(tmp_path, monkeypatch, still_divided):
+    labels = scattered_cells()
+    image, mask = saved(tmp_path, labels)
+    options = parsed_for(SCORE, None, {"regions": ["labels"]})
+    job = Job({"image": Source(image), "mask": Source(mask)}, options, Limits(), piece=0, streamed=True)
+    second = job.at_piece(1, perform(SCORE, job)[PIECES])
+    assert perform(SCORE, second)[REPLY].regions
+    tifffile.imwrite(mask, labels[::-1], compression="zlib")
+    if not still_divided:
+        monkeypatch.setattr(opening, "LARGE_PIXELS", 2**26)
+    with pytest.raises(rugosity.InputError, match="changed while it was scored"):
+        perform(SCORE, second)
+
+
+@pytest.mark.compiled
+@pytest.mark.usefixtures("small_limits")
+def test_cells_that_go_to_a_server_one_by_one_give_the_local_rows(tmp_path):
+    image, mask = tmp_path / "a.tif", tmp_path / "a_mask.tif"
+    tifffile.imwrite(image, np.random.default_rng(3).integers(0, 4000, (150, 130), np.uint16))
+    tifffile.imwrite(mask, scattered_cells())
+
+    def items(calls, measure, **fields):
+        return list(calls.score_pieces([image], measure, [mask], regions="labels", **fields))
+
+    with Server(tmp_path, max_regions=3) as server, rugosity.Client(server.url) as client:
+        for channel in ("luma", "each"):
+            remote, local = (items(calls, "glcm", channel=channel) for calls in (client, rugosity))
+            assert len(remote) > 1
+            assert [item.result.regions for item in remote] == [item.result.regions for item in local]
+        (refused,) = items(client, "glcm:bin_range=image")
+        assert "Give `bin_range` as low,high" in refused.error.detail
 
 
 @pytest.mark.compiled

@@ -9,7 +9,7 @@ import pydantic
 
 from rugosity.core.arrays import Floats
 from rugosity.core.errors import InvalidOptionsError, TooFewImagesError
-from rugosity.core.limits import default_limits
+from rugosity.core.limits import usual_limits
 from rugosity.core.model import Notice, Reply
 from rugosity.io.source import Source
 from rugosity.operations.defects.calibration import FalseAlarmRate, images_needed, left_out
@@ -244,7 +244,7 @@ def _extrapolated(count: int, rate: float) -> list[Notice]:
 
 def warm_up() -> None:
     images = np.random.default_rng(0).integers(0, 256, (_FOLDS, 24, 24), np.uint8)
-    jobs = (Job({"image": Source(pixels)}, DescribingOptions(), default_limits()) for pixels in images)
+    jobs = (Job({"image": Source(pixels)}, DescribingOptions(), usual_limits()) for pixels in images)
     learn(LearningOptions(), (), [describe(job).reply for job in jobs])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rugosity.core.arrays import Floats
 from rugosity.core.errors import InvalidOptionsError
-from rugosity.core.limits import Limits, default_limits
+from rugosity.core.limits import Limits, usual_limits
 from rugosity.core.model import Box, Notice
 from rugosity.io.source import Source
 from rugosity.operations.defects.coverage import coverage_notices, visible_material
@@ -103,7 +103,7 @@ def defects_cost(pixels: int, options: DefectOptions, segments: int = _USUAL_SEG
 def warm_up() -> None:
     """Compile the detector's kernels, which have one form whatever the pixels."""
     pixels = np.random.default_rng(0).integers(0, 256, (32, 512), np.uint8)
-    find_defects(Job({"image": Source(pixels)}, DefectRequest(), default_limits()))
+    find_defects(Job({"image": Source(pixels)}, DefectRequest(), usual_limits()))
 
 
 def open_for(job: Job[Any], options: DefectRequest) -> tuple[Planes, Layout]:

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 from rugosity.core.model import Notice
 from rugosity.core.version import VERSION
 from rugosity.operations.classify.applying import add_predictions, options_with
-from rugosity.operations.operation import File, Job, Operation, Outcome
+from rugosity.operations.operation import Division, File, Job, Operation, Outcome
 from rugosity.operations.planes import Planes
 from rugosity.operations.score.batch import record
 from rugosity.operations.score.estimate import Estimate
@@ -62,9 +62,12 @@ def score_slide(
     regions, piece, bare = slide_rows(slide, job, warnings, measure)
     result = _result(job, slide.planes, regions, warnings, in_part=True)
     result.piece = piece
-    result.warnings += [Notice(code="no_regions", detail=_NO_TILES)] if bare else []
+    if bare:
+        result.warnings.append(
+            Notice(code="no_regions", detail=_NO_LABELS if job.options.has_labels else _NO_TILES)
+        )
     release(job, slide)
-    return Outcome(result, pieces=piece.count if piece else 1)
+    return Outcome(result, division=Division(piece.count, slide.marks) if piece else None)
 
 
 def _result(

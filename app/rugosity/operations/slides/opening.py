@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from rugosity.core.errors import InvalidOptionsError
+from rugosity.core.errors import InputError, InvalidOptionsError
 from rugosity.io.masks.marking import Raster
 from rugosity.io.pyramid import resolution_of
 from rugosity.io.source import Span
@@ -18,6 +18,18 @@ _shelf = Shelf()
 
 
 def opened(job: Job[ScoreOptions]) -> Slide | Planes:
+    """Each piece may open the files anew, and must find those that the first piece found."""
+    found = _opened(job)
+    if job.piece and not (isinstance(found, Slide) and job.marks in (None, found.marks)):
+        raise changed_while_scored()
+    return found
+
+
+def changed_while_scored() -> InputError:
+    return InputError("The image or its mask changed while it was scored. Score it again.")
+
+
+def _opened(job: Job[ScoreOptions]) -> Slide | Planes:
     if _shelf and (slide := _shelf.take(_key(job))):
         return slide
     options = job.options
@@ -31,9 +43,11 @@ def opened(job: Job[ScoreOptions]) -> Slide | Planes:
     if not (is_slide or _has_many_cells(planes, job)):
         return planes
     key, resolution = _key(job), resolution_of(planes.image, options.decode.level, options.decode.microns)
+    files = [part.content for part in (job.image, job.mask) if part and isinstance(part.content, Path)]
+    marks = [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]
     marking = planes.open_runs() or (planes.open_marking(reduced=True) if is_slide else planes.marking)
     slide = Slide(planes, resolution, marking)
-    slide.key = key
+    slide.key, slide.marks = key, marks
     return slide
 
 

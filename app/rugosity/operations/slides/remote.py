@@ -32,8 +32,13 @@ def measured_by(send: _Send, job: Job[ScoreOptions]) -> Measurer:
     steps = [*options.preprocess, *(step for measure in options.measures for step in measure.preprocess)]
     if any(isinstance(step, Resample) for step in steps):
         raise InvalidOptionsError(
-            "This slide goes to the server in windows, and `resample` lays its grid on the entire slide. "
-            "Use decode.microns in its place, or score the slide without a server."
+            "This image goes to the server in windows, and `resample` lays its grid on the entire image. "
+            "Use decode.microns in its place, or score it without a server."
+        )
+    if options.shares_bins:
+        raise InvalidOptionsError(
+            "This image goes to the server in windows, and `bin_range=image` needs all of it. "
+            "Give `bin_range` as low,high, or score it without a server."
         )
     return partial(_measure, send, job)
 
@@ -73,10 +78,11 @@ def _excerpt(job: Job[ScoreOptions], plane: Plane, given: Given, cuts: Sequence[
             if plane.place.channel in (*COLORS, *STAINS)
             else "luma"
         )
-    else:
-        axes, layers = "CYX", tuple(plane.channels.values()) or (plane.pixels,)
-        channel = "each" if plane.channels else "luma"
-    pixels = np.stack([layer[held] for layer in layers])
+    elif plane.channels:
+        axes, layers, channel = "CYX", tuple(plane.channels.values()), "each"
+    else:  # For `each`, a gray image fills the columns of every color.
+        axes, layers, channel = "YX", (), "each" if options.decode.channel == "each" else "luma"
+    pixels = np.stack([layer[held] for layer in layers]) if layers else plane.pixels[held]
     if plane.valid is not None and not plane.valid[held].all():
         white = np.iinfo(pixels.dtype).max if channel in STAINS and pixels.dtype.kind == "u" else 1
         pixels = np.where(plane.valid[held], pixels / white, np.nan)
@@ -84,7 +90,7 @@ def _excerpt(job: Job[ScoreOptions], plane: Plane, given: Given, cuts: Sequence[
     boxes = [Box.of(corner.held(cut.slices)) for cut in cuts]
     parts = {"image": Source(pixels)}
     if cuts[0].mask is not None:
-        mask = np.zeros(pixels.shape[1:], np.bool_)
+        mask = np.zeros(pixels.shape[-2:], np.bool_)
         mask[boxes[0].slices] = cuts[0].mask
         parts["mask"] = Source(mask)
     document = options.model_dump(mode="json", include={"measures", "preprocess"}) | {

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rugosity.core.errors import InputError, TooManyRegionsError
+from rugosity.core.errors import TooManyRegionsError
 from rugosity.core.limits import Limits
 from rugosity.core.model import Box
 from rugosity.operations.operation import Job
@@ -21,7 +21,7 @@ from rugosity.operations.score.region_scores import Warnings, empty_row, score_r
 from rugosity.operations.score.results import Piece, RegionResult
 from rugosity.operations.score.shared_bins import with_image_ranges
 from rugosity.operations.slides.layout import Layout
-from rugosity.operations.slides.opening import stays_open
+from rugosity.operations.slides.opening import changed_while_scored, stays_open
 from rugosity.operations.slides.slide import Slide
 from rugosity.operations.slides.windows import neighbors
 from rugosity.regions.canvas import Cut
@@ -54,7 +54,7 @@ def slide_rows(
     split = len(layout) > 1 and stays_open(job, slide)
     piece = Piece(index=job.piece, count=len(layout)) if split and job.piece is not None else None
     if (job.piece or 0) >= len(layout):
-        raise InputError("The slide or its mask changed while it was scored. Score it again.")
+        raise changed_while_scored()
     limits.require_memory(layout.bytes, str)
     tiles = list(islice(layout.tiles(piece.index if piece else None), limits.max_regions + 1))
     require_rows(len(tiles), plan.columns, limits, layout.bytes)

@@ -34,6 +34,8 @@ class Slide:
         self.marking = marking
         self.key: object = None
         """What it was opened from, and how."""
+        self.marks: object = None
+        """Its files' sizes and times, on which the machines of a cluster agree."""
         self.layout: tuple[object, Any] = None, None
         """The last request's, with what it follows from."""
         self._entire: dict[int, Frame] = {}
