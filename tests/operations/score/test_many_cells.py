@@ -109,6 +109,18 @@ def test_a_mask_that_needs_interpreting_is_still_interpreted(tmp_path):
         table(*saved(tmp_path, ndimage.gaussian_filter(disc * np.uint8(255), 2)), streamed=True)
 
 
+@pytest.mark.usefixtures("small_limits")
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("shift", range(0, 128, 32))
+def test_soft_cells_among_sharp_ones_are_noticed_wherever_they_lie(tmp_path, streamed, shift):
+    y, x = np.ogrid[:1024, :1024]
+    sharp, blurred = (255.0 * (np.hypot(y % 128 - row, x % 128 - 64) < 14) for row in (76, 26))
+    mask = np.maximum(sharp, ndimage.gaussian_filter(blurred, 2).round()).astype(np.uint8)
+    mask[:2] = 255 * (x % 16 < 8)  # The rows with the most runs are sharp.
+    with pytest.raises(InvalidMaskError, match="soft edges"):
+        table(*saved(tmp_path, np.roll(mask, shift, 0), channels=1), streamed=streamed)
+
+
 def test_channels_over_the_pixel_limit_are_read_by_window(tmp_path):
     files = saved(tmp_path, scattered_cells() % (2**31 + 7), channels=5)
     small = Limits(max_pixels=60_000)

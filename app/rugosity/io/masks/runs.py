@@ -7,8 +7,7 @@ import numpy as np
 from rugosity.core.arrays import Array
 from rugosity.io.image import Image, Window
 from rugosity.io.labels import Extents, runs_in
-from rugosity.io.masks.marks import Marks
-from rugosity.io.masks.softness import is_soft
+from rugosity.io.masks.softness import Steps, has_soft_edges, steps_in
 from rugosity.numerics.jit import kernel
 
 _FEWEST_PIXELS, _BAND_PIXELS = 2**23, 2**21
@@ -47,7 +46,7 @@ def read_runs(mask: Image) -> LabelRuns | None:
     if not (plain and height * width >= _FEWEST_PIXELS and mask.reads_small_windows) or mask.lossy:
         return None
     read, step = mask.take_reader(), -(-_BAND_PIXELS // (width * mask.chunk[0])) * mask.chunk[0]
-    found, busiest = [], (-1, np.zeros(0))
+    found, steps, ends = [], [], set[int]()
     for top in range(0, height, step):
         frame = next(read([0], (slice(top, min(top + step, height)), slice(0, width))))
         band = frame.pixels
@@ -59,15 +58,17 @@ def read_runs(mask: Image) -> LabelRuns | None:
             or not 0 <= runs.label.min(initial=0) <= runs.label.max(initial=0) < 2**63
         ):
             return None
-        busiest = (len(runs.label), band) if len(runs.label) > busiest[0] else busiest
+        steps.append(steps_in(band))
+        ends |= {int(band.min()), int(band.max())}
         columns = np.column_stack([runs.start[:, 1], runs.stop[:, 1]]).astype(np.int32)
         counts = np.bincount(runs.start[:, 0] - top, minlength=len(band))
         found.append((runs.merged(), counts, columns, runs.label.astype(np.int64)))
-    if is_soft(Marks(busiest[1], busiest[1], None, 1, lambda _: None)):
+    parts, *others = zip(*found, strict=True)
+    extents = Extents.joined(parts)
+    if has_soft_edges(max(ends) - min(ends), Steps.joined(steps), lambda: extents):
         return None
-    extents, *others = zip(*found, strict=True)
     counts, columns, labels = map(np.concatenate, others)
-    return LabelRuns(size, Extents.joined(extents), np.append(0, counts.cumsum()), columns, labels)
+    return LabelRuns(size, extents, np.append(0, counts.cumsum()), columns, labels)
 
 
 def warm_up() -> None:

@@ -1,5 +1,8 @@
 """Tells a mask with soft edges from one of classes or labels, by how its values lie beside each other."""
 
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
 import numpy as np
 
 from rugosity.core.arrays import Array
@@ -9,7 +12,6 @@ from rugosity.numerics.bands import bands
 
 _BAND_PIXELS = 1 << 18
 _SAMPLE_PIXELS, _LEAST_FRAMES = 1 << 23, 8
-_STRIPS, _STRIP_ROWS, _TELLING_STEPS = 8, 24, 2000
 # Nested classes also rise step by step, so a few small numbers are classes however they lie.
 _FEW_LEVELS = 7
 # Of the steps between neighbors, the share that the next step continues. It is near 0 for labels, about a
@@ -20,6 +22,20 @@ _MOST_LAYERS, _LINGERING = 32, 2.2
 _THIN = 0.8  # Steps for each pixel.
 
 
+class Steps(NamedTuple):
+    """The changes of value between neighbors."""
+
+    total: int
+    continued: int
+    """Those that the next one continues."""
+    steepest: float
+
+    @classmethod
+    def joined(cls, parts: Iterable["Steps"]) -> "Steps":
+        totals, continued, steepest = zip(*parts, strict=True)
+        return cls(sum(totals), sum(continued), max(steepest))
+
+
 def is_soft(marks: Marks) -> bool:
     values = strength(marks.shown)
     if not is_integer(values):
@@ -28,26 +44,44 @@ def is_soft(marks: Marks) -> bool:
     if high - low <= _FEW_LEVELS:
         return False
     frames = _sample(values.reshape(marks.frames, -1, values.shape[1]))
-    lines = frames.reshape(-1, values.shape[1])
-    if _is_plainly_hard(lines, high - low):
-        return False
-    steps, continued, steepest = _steps(lines)
-    gentle = steepest <= (high - low) / 2
     # Anatomy has thin, winding layers, which pass for ringing. That comes only from pictures drawn bright.
-    if marks.volume or (marks.frames > 1 and not (128 <= high <= 0xFF or high == 0xFFFF)):
-        if continued <= _VOLUME_RAMPS * steps and steepest > (high - low) / 8:
-            return False
-    elif continued <= _RINGING * steps and not gentle:
+    anatomy = marks.volume or (marks.frames > 1 and not (128 <= high <= 0xFF or high == 0xFFFF))
+
+    def by_frame() -> Extents:
+        return Extents(*map(np.concatenate, zip(*map(label_extents, frames), strict=True)))
+
+    steps = steps_in(frames.reshape(-1, values.shape[1]))
+    return has_soft_edges(
+        high - low,
+        steps,
+        lambda: label_extents(frames),
+        by_frame if len(frames) > 1 else None,
+        anatomy=anatomy,
+    )
+
+
+def has_soft_edges(
+    span: int,
+    steps: Steps,
+    extents: Callable[[], Extents],
+    by_frame: Callable[[], Extents] | None = None,
+    *,
+    anatomy: bool = False,
+) -> bool:
+    """Whether a mask of integers is soft, from facts that can be gathered band by band."""
+    total, continued, steepest = steps
+    ramps, gentle = (_VOLUME_RAMPS, span / 8) if anatomy else (_RINGING, span / 2)
+    if span <= _FEW_LEVELS or (continued <= ramps * total and steepest > gentle):
         return False
-    found = label_extents(frames)
+    found = extents()
     levels = len(found.label)
-    if levels <= 2 or (found.pixels.max() == 1 and levels > (high - low) / 2):  # A number for each pixel.
+    if levels <= 2 or (found.pixels.max() == 1 and levels > span / 2):  # A number for each pixel.
         return False
-    if continued > _RAMPS * steps:
+    if continued > _RAMPS * total:
         return bool(found.label[-2] > _FEW_LEVELS or levels > _FEW_LEVELS)
     # A label fills much of its box, while a gray of a ramp lies all along an edge.
-    if len(frames) > 1:  # A slanted or branching label leaves most of its box in a volume empty.
-        found = Extents(*map(np.concatenate, zip(*map(label_extents, frames), strict=True)))
+    if by_frame:  # A slanted or branching label leaves most of its box in a volume empty.
+        found = by_frame()
     boxes = (found.stop - found.start).prod(axis=1)
     specks = found.pixels <= 2
     scattered = specks | (boxes > (_NESTED if steepest <= 2 else _SCATTERED) * found.pixels)
@@ -62,7 +96,7 @@ def are_thin_layers(marks: Marks) -> bool:
     values = _sample(values.reshape(marks.frames, -1, values.shape[1])).reshape(-1, values.shape[1])
     pixels = label_extents(values).pixels
     even = len(pixels) == values.max() and pixels[[0, -1]].max() <= _LINGERING * np.median(pixels)
-    return bool(even and _steps(values)[0] >= _THIN * pixels.sum())
+    return bool(even and steps_in(values).total >= _THIN * pixels.sum())
 
 
 def _sample(frames: Array) -> Array:
@@ -75,18 +109,7 @@ def _sample(frames: Array) -> Array:
     return np.asarray(frames[np.union1d(busy[:: len(busy) // most + 1], peaks.argmax())])
 
 
-def _is_plainly_hard(lines: Array, span: int) -> bool:
-    """Whether strips of a large mask settle it. A full pass adds a fifth to measuring its cells."""
-    if len(lines) < 4 * _STRIPS * _STRIP_ROWS:
-        return False
-    tops = (2 * np.arange(_STRIPS) + 1) * len(lines) // (2 * _STRIPS)
-    steps, continued, steepest = np.array([_steps(lines[top : top + _STRIP_ROWS]) for top in tops]).T
-    enough = (steps > 0).all() and steps.sum() >= _TELLING_STEPS
-    return bool(enough and continued.sum() <= _RINGING / 2 * steps.sum() and steepest.max() > span / 2)
-
-
-def _steps(values: Array) -> tuple[int, int, float]:
-    """Between neighbors: how many steps, how many of them the next one continues, and the steepest."""
+def steps_in(values: Array) -> Steps:
     steps, continued, steepest = 0, 0, 0.0
     for rows in bands(values, _BAND_PIXELS):
         for lines in (values[rows.start : rows.stop + 2], values[rows].T):
@@ -96,4 +119,4 @@ def _steps(values: Array) -> tuple[int, int, float]:
                 continued += int(np.count_nonzero(moves[1:] & moves[:-1]))
             rises = np.maximum(before, after) - np.minimum(before, after)
             steepest = max(steepest, float(rises.max(initial=0)))
-    return steps, continued, steepest
+    return Steps(steps, continued, steepest)
