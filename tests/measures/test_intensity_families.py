@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+import rugosity
 from rugosity.core.patch import Surroundings
 from rugosity.core.undefined import Undefined
 from rugosity.measures.intensity_histogram import IntensityHistogram
@@ -87,6 +88,19 @@ def test_peaks_equal_the_definition(spacing):
     mask[1:4, 8:13, 3:9] = True
     image[0, 9], mask[2, 10] = np.nan, False
     assert peaks(image, mask, spacing, (1, 5, 2)) == pytest.approx(twin.local_intensity(image, mask, spacing))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_peaks_at_the_borders_equal_the_definition(seed):
+    random = np.random.default_rng(seed)
+    shape, spacing = tuple(random.integers(1, 9, 3)), tuple(random.uniform(1.5, 7, 3).tolist())
+    image = random.integers(-5, 1, shape) * (0.1 if seed % 2 else 1)
+    mask = random.random(shape) < (0.4 if seed % 3 else 1)
+    mask.flat[seed % mask.size] = True
+    result = rugosity.score(image, "local_intensity", mask, axes="ZYX", dimensions=3, spacing=spacing)
+    expected = twin.local_intensity(image, mask, spacing)
+    found = {column.output: result.regions[0].features[key] for key, column in result.columns.items()}
+    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("spacing", "cause"), [(None, "known spacing"), ((1, 0.01, 0.01), "Resample")])

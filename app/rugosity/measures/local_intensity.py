@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from rugosity.core.arrays import Array, Floats
+from rugosity.core.arrays import NO_MASK, Array, Floats, Mask, frozen
 from rugosity.core.measure import Measure, Output, Values
 from rugosity.core.patch import Patch
 from rugosity.core.undefined import Undefined
-from rugosity.measures._intensity.histograms import inside_values
 from rugosity.measures._references import IBSI
+from rugosity.numerics.jit import kernel
+from rugosity.numerics.statistics import statistics
 
 _RADIUS = 10 * math.cbrt(3 / (4 * math.pi))
 # The time grows with the sphere's cross-section in voxels.
@@ -58,32 +60,92 @@ class LocalIntensity(Measure):
             raise Undefined(
                 "not_applicable", f"Resample the volume to a spacing of {_FINEST_SPACING} mm or more."
             )
-        margins = np.floor(_RADIUS / np.array(spacing)).astype(np.int64)
-        first = np.add(around.corner, patch.origin) - margins
-        last = first + patch.pixels.shape + 2 * margins
-        box = tuple(map(slice, np.maximum(first, 0), last))
-        # One more column in front, so that every sum along a row is a difference of two running sums.
-        padding = np.stack(
-            [np.maximum(-first, 0) + np.array([0, 0, 1]), np.maximum(last - around.pixels.shape, 0)], 1
+        margins = [int(_RADIUS / step) for step in spacing]
+        corner = [start + offset for start, offset in zip(around.corner, patch.origin, strict=True)]
+        box = tuple(
+            slice(max(start - margin, 0), start + side + margin)
+            for start, side, margin in zip(corner, patch.pixels.shape, margins, strict=True)
         )
-        valid = np.ones(around.pixels[box].shape, np.bool_) if around.valid is None else around.valid[box]
-        sums, counts = (
-            _sphere_sums(np.pad(layer, padding), spacing, margins, patch.pixels.shape)
-            for layer in (np.where(valid, around.pixels[box], 0), valid)
-        )
-        inside = patch.mask if patch.mask.size else np.ones(sums.shape, np.bool_)
-        means, centers = sums[inside] / counts[inside], inside_values(patch)
-        return {"local_peak": means[centers == centers.max()].max(), "global_peak": means.max()}
+        values, valid = around.pixels[box], None if around.valid is None else around.valid[box]
+        sums = _running_sums(values if valid is None else np.where(valid, values, 0), margins[2])
+        counts = _running_sums(np.ones((1, 1, values.shape[2])) if valid is None else valid, margins[2])
+        z, y, x = (start - side.start for start, side in zip(corner, box, strict=True))
+        means = np.empty(patch.pixels.shape)
+        inside = patch.mask.reshape(-1, patch.mask.shape[-1]) if patch.mask.size else patch.mask
+        _sphere_means(sums, counts, _half_rows(spacing), z, y, x + margins[2], inside, means)
+        brightest = patch.pixels == patch.pixels.dtype.type(statistics(patch).maximum)
+        return {"local_peak": means[brightest].max(), "global_peak": means.max()}
 
 
-def _sphere_sums(padded: Array, spacing: Sequence[float], margins: Array, shape: tuple[int, ...]) -> Floats:
-    """A sphere is a bundle of rows, and the rows of one length share their sums."""
-    running, sums = padded.cumsum(axis=2, dtype=np.float64), np.zeros(shape)
-    z, y, x = np.ogrid[-margins[0] : margins[0] + 1, -margins[1] : margins[1] + 1, 0 : margins[2] + 1]
-    halves = ((z * spacing[0]) ** 2 + (y * spacing[1]) ** 2 + (x * spacing[2]) ** 2 <= _RADIUS**2).sum(axis=2)
-    for half in np.unique(halves[halves > 0]):
-        ahead, behind = running[..., margins[2] + half :], running[..., margins[2] + 1 - half :]
-        rows = ahead[..., : shape[2]] - behind[..., : shape[2]]
-        for front, top in np.argwhere(halves == half):
-            sums += rows[front : front + shape[0], top : top + shape[1]]
+def warm_up() -> None:
+    sums = _running_sums(np.ones((1, 1, 1)), 0)
+    _sphere_means(sums, sums, _half_rows((9.0, 9.0, 9.0)), 0, 0, 0, NO_MASK, np.empty((1, 1, 1)))
+
+
+@lru_cache(maxsize=8)
+def _half_rows(spacing: tuple[float, ...]) -> Array:
+    """A sphere is a bundle of rows. By slice and row: its voxels from the middle one on."""
+    deep, down, across = (int(_RADIUS / step) for step in spacing)
+    z, y, x = np.ogrid[-deep : deep + 1, -down : down + 1, 0 : across + 1]
+    squares = (z * spacing[0]) ** 2 + (y * spacing[1]) ** 2 + (x * spacing[2]) ** 2
+    return frozen((squares <= _RADIUS**2).sum(axis=2))
+
+
+def _running_sums(values: Array, margin: int) -> Floats:
+    """Along each row, of what lies before each place, with `margin` more places at each end."""
+    *outer, width = values.shape
+    sums = np.zeros((*outer, width + 2 * margin + 1))
+    sums[..., margin + 1 :][..., :width] = values
+    _accumulate(sums.reshape(-1, sums.shape[-1]))
     return sums
+
+
+@kernel
+def _accumulate(rows: Floats) -> None:
+    """In place, and faster than `cumsum`."""
+    for y in range(len(rows)):
+        row, total = rows[y], 0.0
+        for x in range(row.size):
+            total += row[x]
+            row[x] = total
+
+
+@kernel
+def _sphere_means(
+    sums: Floats, counts: Floats, halves: Array, front: int, top: int, left: int, inside: Mask, means: Floats
+) -> None:
+    """−∞ outside the mask. A single row of `counts` stands for all, so the total changes only at a border."""
+    depth, height, width = means.shape
+    deep, down = len(halves) // 2, halves.shape[1] // 2
+    shared, voxels = counts.size == counts.shape[2], np.empty(width)
+    counted = (0, 0, 0, 0)
+    for z in range(front, front + depth):
+        for y in range(top, top + height):
+            first, last = max(deep - z, 0), min(deep + len(sums) - z, len(halves))
+            upper, lower = max(down - y, 0), min(down + sums.shape[1] - y, halves.shape[1])
+            recount = not shared or (first, last, upper, lower) != counted
+            counted = first, last, upper, lower
+            row = means[z - front, y - top]
+            row[:] = 0
+            if recount:
+                voxels[:] = 0
+            for i in range(first, last):
+                for j in range(upper, lower):
+                    half, plane, line = halves[i, j], z + i - deep, y + j - down
+                    if half:
+                        _add_span(sums[plane, line], left, half, row)
+                        if recount:
+                            _add_span(counts[0, 0] if shared else counts[plane, line], left, half, voxels)
+            for x in range(width):
+                row[x] /= voxels[x]
+            if inside.size:
+                kept = inside[(z - front) * height + y - top]
+                for x in range(width):
+                    row[x] = row[x] if kept[x] else -np.inf
+
+
+@kernel(inline=True)
+def _add_span(running: Floats, left: int, half: int, totals: Floats) -> None:
+    ahead, behind = running[left + half :], running[left + 1 - half :]
+    for x in range(totals.size):
+        totals[x] += ahead[x] - behind[x]

@@ -17,7 +17,7 @@ from rugosity.measures._references import IBSI
 from rugosity.measures._texture.lattice import Lattice, lay_out, neighbor_steps
 from rugosity.numerics.bins import Bins
 from rugosity.numerics.jit import kernel
-from rugosity.numerics.threads import on_threads
+from rugosity.numerics.threads import on_threads, usable_cores
 
 MAX_LEVELS = 4096
 _DEFAULT_LEVELS = 32
@@ -156,7 +156,7 @@ class MatrixMeasure(GrayLevelMeasure):
 
 def by_direction(features: Callable[..., Floats], lattice: Lattice, steps: Array, seconds: float) -> Floats:
     """A kernel's features, with the matrices of a large region shared between two cores."""
-    if seconds < _SECONDS_WORTH_SHARING or len(steps) == 1:
+    if seconds < _SECONDS_WORTH_SHARING or min(len(steps), usable_cores()) == 1:
         return features(*lattice, steps)
     halves = [partial(features, *lattice, half) for half in np.array_split(steps, 2)]
     return np.concatenate(on_threads(halves, seconds), axis=1)
