@@ -4,8 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+import numpy as np
+
 from benchmarks.report import Run, Table, duration, judged, times
 from benchmarks.timing import SLOW_SECONDS, best_time, best_times, on_cores
+from rugosity.operations.maps.options import FeatureMap
+from rugosity.operations.score.results import ScoreResult
 
 # These need another Python, a compiler or older libraries than ours, so they are no dependencies.
 OPTIONAL_PEERS = ("nyxus", "pictologics", "radiomics", "visual_clutter")
@@ -29,6 +33,14 @@ def missing_peers() -> list[str]:
     return [name for name in OPTIONAL_PEERS if not find_spec(name)]
 
 
+def require_values(result: object) -> None:
+    """A measure that declines its input would be timed at doing nothing."""
+    if isinstance(result, ScoreResult):
+        assert any(value is not None for row in result.regions for value in row.features.values())
+    elif isinstance(result, FeatureMap):
+        assert not np.isnan(result.values).all()
+
+
 def compared(name: str, comparisons: Iterable[Comparison], run: Run) -> Table:
     table = Table(name, ["Job", "Ours", "Peer", "Its time", "Ratio", "Target"])
     slow_peers: dict[Callable[[], object], float] = {}
@@ -36,6 +48,7 @@ def compared(name: str, comparisons: Iterable[Comparison], run: Run) -> Table:
         if not run.wants(job.name) or (run.quick and job.slow):
             continue
         with on_cores(job.threads):
+            require_values(job.ours())
             if job.peer in slow_peers:
                 ours, peer = best_time(job.ours, run.budget(0.3)), slow_peers[job.peer]
             else:

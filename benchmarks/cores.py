@@ -10,6 +10,7 @@ import numpy as np
 
 import rugosity
 from benchmarks import images
+from benchmarks.comparing import require_values
 from benchmarks.report import Run, Table, duration, judged, times
 from benchmarks.timing import on_cores, time_once
 from rugosity.options.catalog import measure_class, measure_names
@@ -19,7 +20,7 @@ _TARGET = 1.7
 _SECONDS = 0.6
 _LARGEST_SIDE, _LARGEST_CUBE = 4096, 128
 _WINDOW, _CUBE = 32, 7
-_IN_VOLUMES = ("first_order", "glcm", "glszm", "permutation_entropy")
+_IN_VOLUMES = ("first_order", "glcm", "glszm", "permutation_entropy", "local_intensity")
 _AT_SCALES = (
     ("first_order", "increment_entropy", "lempel_ziv"),
     *((f"{kind}_entropy",) for kind in ("increment", "dispersion", "permutation", "sample", "fuzzy")),
@@ -53,6 +54,8 @@ def _jobs() -> Iterator[tuple[str, str, _Job, int, int]]:
     """The kind, the measure, the job, and the least and greatest side."""
     for name in measure_names():
         measure = measure_class(name)()
+        if measure.reach:  # It has no value in a plane.
+            continue
         if measure.slide_cost(_WINDOW, _WINDOW, measure.usual_outputs()[0], _WINDOW, 1) is None:
             yield "map, window by window", name, partial(_map, name, _WINDOW // 2), 3 * _WINDOW, _LARGEST_SIDE
         else:
@@ -69,13 +72,21 @@ def _score(names: tuple[str, ...], engine: rugosity.Engine, side: int) -> Callab
 
 
 def _map(name: str, stride: int, engine: rugosity.Engine, side: int) -> Callable[[], object]:
-    spacing = {"spacing": (1, 1)} if measure_class(name).reach else None
     image = _image(side, name == "higuchi_contour", measure_class(name)().uses_color)
-    return partial(engine.feature_map, image, name, window=_WINDOW, stride=stride, decode=spacing or {})
+    return partial(engine.feature_map, image, name, window=_WINDOW, stride=stride)
 
 
 def _map_volume(name: str, engine: rugosity.Engine, side: int) -> Callable[[], object]:
-    return partial(engine.feature_map, _volume(side), name, window=_CUBE, stride=1, axes="ZYX", dimensions=3)
+    return partial(
+        engine.feature_map,
+        _volume(side),
+        name,
+        window=_CUBE,
+        stride=1,
+        axes="ZYX",
+        dimensions=3,
+        spacing=(2, 2, 2),
+    )
 
 
 def _image(side: int, drawn: bool, colored: bool) -> np.ndarray:
@@ -96,7 +107,7 @@ def _on_one_and_two(job: _Job, side: int, largest: int, axes: int, run: Run) -> 
         with on_cores(cores):
             return time_once(call)
 
-    seconds(1)
+    require_values(job(engines[1], side)())
     for wanted in (_SECONDS / 10, _SECONDS):
         side = min(max(side, round(side * math.pow(wanted / seconds(1), 1 / axes))), largest)
     one, two = zip(*((seconds(1), seconds(2)) for _ in range(1 if run.quick else 4)), strict=True)

@@ -1,6 +1,6 @@
-"""Every measure on one core: its time and memory by size, and its time beside its estimate."""
+"""Every measure of planes on one core: its time and memory by size, and its time beside its estimate."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
@@ -22,7 +22,7 @@ _texture, _lesion = cache(images.texture), cache(images.lesion)
 
 
 def tables(run: Run) -> Iterator[Table]:
-    names = [name for name in measure_names() if run.wants(name)]
+    names = [name for name in measure_names() if run.wants(name) and not measure_class(name).reach]
     yield _sizes(names, run)
     yield _costs(names, run)
 
@@ -33,9 +33,11 @@ def is_linear(name: str) -> bool:
     return measure.cost(4096**2) < 5 * measure.cost(2048**2)
 
 
-def _job(shorthand: str, pixels: np.ndarray, mask: np.ndarray | None = None) -> Callable[[], object]:
+def _job(shorthand: str, pixels: np.ndarray, mask: np.ndarray | None = None) -> partial[object]:
     if shorthand.startswith("higuchi_contour"):  # It measures a mask's outline, and has no value without one.
         mask = _lesion(len(pixels))
+    if shorthand == "colorfulness":
+        pixels = np.dstack([pixels, pixels.T, pixels[::-1]])
     return partial(_score, pixels, shorthand, mask)
 
 
@@ -51,9 +53,9 @@ def _sizes(names: list[str], run: Run) -> Table:
         jobs = [_job(name, _texture(side)) for side in fitting]
         seconds = best_times(*jobs, budget=run.budget(0.06))
         row = [name, *map(duration, seconds)]
-        if is_linear(name):
+        if is_linear(name) and len(fitting) == len(sides):
             slowing = seconds[-1] / seconds[-2] * (sides[-2] / sides[-1]) ** 2
-            peak = 1 + peak_bytes(jobs[-1]) / sides[-1] ** 2
+            peak = 1 + peak_bytes(jobs[-1]) / jobs[-1].args[0].nbytes
             row += [judged(times(slowing), slowing <= 1.5), judged(times(peak), peak <= 6)]
         table.rows.append(row + [""] * (len(table.header) - len(row)))
     return table

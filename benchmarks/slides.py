@@ -1,11 +1,13 @@
 """A slide of 60,000 × 60,000 pixels, from file to table. It needs OpenSlide and Dask."""
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import count, product
 from pathlib import Path
+from unittest.mock import patch
 
 import imagecodecs
 import numpy as np
@@ -198,13 +200,16 @@ def _cluster(slide: Path) -> Iterator[list[str]]:
     for number in range(1000):
         (folder / f"{number}.jpg").write_bytes(_jpeg(np.roll(_stained(number % _KINDS_OF_TILE), number, 0)))
     here = _score(local, folder, slide, "--workers=2")
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        worker_dashboard_address=None,
-    ) as cluster:
+    with (
+        patch.dict(os.environ),  # Dask sets variables that would slow every later command.
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            worker_dashboard_address=None,
+        ) as cluster,
+    ):
         first, later = (
             _score(remote, folder, slide, "--cluster", cluster.scheduler_address) for _ in range(2)
         )

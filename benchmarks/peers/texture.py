@@ -77,8 +77,12 @@ def _beside_pictologics(image: np.ndarray) -> Iterator[Comparison]:
     }
     peers["intensity_histogram"] = lambda: intensity.calculate_intensity_histogram_features(levels().ravel())
     peers["intensity_volume"] = partial(intensity.calculate_ivh_features, volume.ravel())
-    scans = (Image(each, (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)) for each in (volume, mask))
-    peers["local_intensity"] = partial(intensity.calculate_local_intensity_features, *scans)
     for name, peer in peers.items():
-        ours = partial(rugosity.score, image, [name], decode={"spacing": (1, 1)})
-        yield Comparison(f"{name}, 512²", ours, "pictologics", peer, 2)
+        yield Comparison(f"{name}, 512²", partial(rugosity.score, image, [name]), "pictologics", peer, 2)
+    # Only a volume has these features.
+    ours = partial(
+        rugosity.score, image[None], ["local_intensity"], axes="ZYX", dimensions=3, spacing=(1, 1, 1)
+    )
+    scans = (Image(each, (1.0, 1.0, 1.0), (0.0, 0.0, 0.0)) for each in (volume, mask))
+    peer = partial(intensity.calculate_local_intensity_features, *scans)
+    yield Comparison("local_intensity, 512²×1", ours, "pictologics", peer, 2)
