@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 from threadpoolctl import threadpool_limits
 
+from rugosity.core.machine import available_cpus
+from rugosity.numerics.threads import thread_limit
+
 # A call this long is timed once: neither noise nor a cold start can change its time much.
 SLOW_SECONDS = 3.0
 
@@ -38,10 +41,11 @@ def time_once(call: Callable[[], object]) -> float:
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
     """Hold this thread, those that it starts, and the numerical libraries' pools to so many cores."""
+    available_cpus()  # It is remembered, so it must be asked while all cores are allowed.
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[-count:])
     try:
-        with threadpool_limits(count):
+        with threadpool_limits(count), thread_limit(count):
             yield
     finally:
         os.sched_setaffinity(0, allowed)
