@@ -9,7 +9,7 @@ from rugosity.core.measure import Measure, Row
 from rugosity.core.patch import Patch, Patches, once_per_patch
 from rugosity.core.undefined import Undefined
 from rugosity.numerics.color_patches import ColorPatches
-from rugosity.numerics.patches import make_patch
+from rugosity.numerics.patches import coarse_grain, make_patch
 
 EMPTY_REGION = Undefined("empty_region", "No pixel of the region is inside the mask.")
 
@@ -38,6 +38,21 @@ def measure_rows(measure: Measure, patches: Patches, outputs: Sequence[str]) -> 
         return rows
     found = iter(rows)
     return [next(found) if patch.count else [_why_empty(patch)] * len(outputs) for patch in patches]
+
+
+def at_scale(groups: list[Patches], scale: int) -> list[Patches]:
+    return (
+        groups if scale == 1 else [Patches(coarse_grain(patch, scale) for patch in each) for each in groups]
+    )
+
+
+def region_rows(
+    measure: Measure, groups: list[Patches], outputs: Sequence[str], *, by_slice: bool
+) -> list[Row]:
+    """`groups` has the patches of all the regions, or if `by_slice`, for each region those of its slices."""
+    if by_slice:
+        return [mean_over_slices(measure, each, outputs) for each in groups]
+    return measure_rows(measure, groups[0], outputs)
 
 
 @once_per_patch

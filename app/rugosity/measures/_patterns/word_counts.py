@@ -110,7 +110,7 @@ def _parts(alphabet: Alphabet, total: int) -> int:
 def _count_by_sorting(patch: Patch, words: Words, inside: Mask, total: int) -> Array:
     halves = np.empty(total * words.alphabet.limbs, np.uint32)
     (width, columns), seconds = row_layout(patch, words), 3 * _SECONDS_PER_WORD * total
-    rows, tops = band_tops(patch, words), iter(band_tops(patch, words))
+    tops = iter(rows := band_tops(patch, words))
     sizes = (
         np.count_nonzero(inside[top : top + rows.step]) if inside.size else rows.step * columns
         for top in rows

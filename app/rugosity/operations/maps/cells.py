@@ -9,16 +9,16 @@ import numpy as np
 from rugosity.core.arrays import Array, Floats
 from rugosity.core.measure import Row
 from rugosity.core.model import Notice
-from rugosity.core.patch import Patch, Patches, Surroundings
+from rugosity.core.patch import Patch, Surroundings
 from rugosity.core.undefined import Undefined
 from rugosity.io.channels import luma_within
 from rugosity.measures._intensity.binning import BinnedMeasure
 from rugosity.measures._intensity.hot_pixels import has_hot_pixels, usual_range
 from rugosity.measures._perception.display import PictureMeasure
 from rugosity.numerics.forks import in_forks, processes_for
-from rugosity.numerics.patches import coarse_grain, make_patch
+from rugosity.numerics.patches import make_patch
 from rugosity.numerics.threads import on_threads
-from rugosity.operations.features import mean_over_slices, measure_rows
+from rugosity.operations.features import at_scale, region_rows
 from rugosity.operations.maps.bands import slide_in_bands
 from rugosity.operations.maps.options import MapOptions
 from rugosity.operations.maps.windows import Windows
@@ -178,14 +178,10 @@ class Cells:
 
     def _score(self, plane: Plane, corners: list[list[int]]) -> Row:
         """Small windows go to the measure together."""
-        regions, outputs = [self._cut(plane, corner) for corner in corners], (self._output,)
-        groups = [region.slices() for region in regions] if self._by_slice else [patches_of(regions)]
-        if self._scale > 1:
-            groups = [Patches(coarse_grain(patch, self._scale) for patch in patches) for patches in groups]
-        if self._by_slice:
-            rows = [mean_over_slices(self._measure, patches, outputs) for patches in groups]
-        else:
-            rows = measure_rows(self._measure, groups[0], outputs)
+        regions = [self._cut(plane, corner) for corner in corners]
+        bases = [region.slices() for region in regions] if self._by_slice else [patches_of(regions)]
+        groups = at_scale(bases, self._scale)
+        rows = region_rows(self._measure, groups, (self._output,), by_slice=self._by_slice)
         for patches in groups:
             for patch in patches.built.values():
                 self._keep_warnings(patch)

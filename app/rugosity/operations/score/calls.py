@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from rugosity.core.measure import Row
 from rugosity.core.patch import Patches
-from rugosity.numerics.patches import coarse_grain
 from rugosity.numerics.statistics import statistics
 from rugosity.numerics.threads import in_turns
-from rugosity.operations.features import mean_over_slices, measure_rows
+from rugosity.operations.features import at_scale, region_rows
 from rugosity.operations.score.plan import PlannedMeasure
 from rugosity.operations.score.region_patches import Prepared, patches_of
 
@@ -57,15 +56,9 @@ def _side_by_side(base: Patches, scales: list[list[PlannedMeasure]], threads: in
 
 
 def _at_one_scale(bases: list[Patches], calls: list[PlannedMeasure]) -> list[Found]:
-    scale, found = calls[0].scale, []
-    scaled = (
-        bases if scale == 1 else [Patches(coarse_grain(patch, scale) for patch in each) for each in bases]
-    )
+    scaled, found = at_scale(bases, calls[0].scale), []
     for call in calls:
-        if call.by_slice:
-            rows = [mean_over_slices(call.measure, each, call.outputs) for each in scaled]
-        else:
-            rows = measure_rows(call.measure, scaled[0], call.outputs)
+        rows = region_rows(call.measure, scaled, call.outputs, by_slice=call.by_slice)
         found.append(Found(call, rows, _taken_warnings(scaled, by_slice=call.by_slice)))
     return found
 
