@@ -6,17 +6,14 @@ import math
 import os
 import random
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from functools import partial
-from time import monotonic, sleep, time
-from typing import Any, Self, TypeVar
+from time import monotonic, sleep
+from typing import Any, Self
 
 import httpx
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from rugosity.core.arrays import Array
 from rugosity.core.errors import (
@@ -27,7 +24,6 @@ from rugosity.core.errors import (
     TooCostlyError,
     TooManyBytesError,
     TooManyRegionsError,
-    UnauthorizedError,
     UnavailableError,
     UnsupportedImageError,
     error_kinds,
@@ -38,30 +34,19 @@ from rugosity.io.bundles import files_of, no_image_in_folder, zipped
 from rugosity.io.reading import SIGNATURE_BYTES, format_of
 from rugosity.io.source import Source
 from rugosity.library.interface import Interface
+from rugosity.library.responses import error_of, parsed, retry_after, stranger
 from rugosity.operations.operation import REPLY, File, Job, Operation, perform
 from rugosity.operations.score.results import BatchItem
 from rugosity.runners.bundle import Done, Results
 from rugosity.runners.local import Threads
 from rugosity.runners.runner import Runner
 
-_Content = TypeVar("_Content")
 _LONGEST_PAUSE = 8.0
 # Bytes. A larger file is held against the server's limit before it is read.
 _SENT_WITHOUT_ASKING = 16 * 2**20
-# What a status means when it comes without one of our codes, as from a gateway.
-_BY_STATUS: dict[int, type[RugosityError]] = {
-    **dict.fromkeys((401, 403, 407, 511), UnauthorizedError),
-    **dict.fromkeys((408, 429, 502, 503, 504), UnavailableError),
-    413: TooManyBytesError,
-}
 # Small images share a request, which stays within what gateways allow by default.
 _BUNDLE_BYTES, _BUNDLE_SECONDS = 2**19, 0.5
 _TOO_MUCH_AT_ONCE = TooManyBytesError, TooManyRegionsError, TooCostlyError, DeadlineError
-
-
-class _Problem(Reply):
-    code: str
-    detail: str
 
 
 class _ServerLimits(Reply):
@@ -185,7 +170,7 @@ class Client(Interface):
         files.append(("options", _options_part(operation, jobs[0])))
         response = self._send("POST", "/v1/score/batch", files=files, params={"format": "jsonl"})
         outcomes: list[Results | RugosityError | None] = [None] * len(jobs)
-        for item in _parsed(response, _batch_items):
+        for item in parsed(response, _batch_items):
             if item.result and not item.result.piece:
                 outcomes[item.index] = {REPLY: jobs[item.index].digested(item.result)}
             # An image with any other fault goes again alone, and is then retried or sent in windows.
@@ -197,11 +182,11 @@ class Client(Interface):
 
     def catalog(self) -> dict[str, Any]:
         """The server's measures, with their parameters, outputs and revisions."""
-        return _parsed(self._send("GET", "/v1/measures"), TypeAdapter(dict[str, Any]).validate_json)
+        return parsed(self._send("GET", "/v1/measures"), TypeAdapter(dict[str, Any]).validate_json)
 
     def _require_room(self, size: int) -> None:
         if size > self._request_bytes:
-            limits = _parsed(self._send("GET", "/v1/limits"), _ServerLimits.model_validate_json)
+            limits = parsed(self._send("GET", "/v1/limits"), _ServerLimits.model_validate_json)
             self._request_bytes = limits.max_request_bytes
             if size > limits.max_request_bytes:
                 raise TooManyBytesError(
@@ -213,9 +198,9 @@ class Client(Interface):
         asked = "json" if format == REPLY else format
         response = self._send("POST", operation.route, files=files, params={"format": asked})
         if asked == "json":
-            reply = _parsed(response, operation.reply.model_validate_json)
+            reply = parsed(response, operation.reply.model_validate_json)
         elif response.headers.get("content-type", "").startswith(("text/html", "application/json")):
-            raise _stranger(response)
+            raise stranger(response)
         return reply if format == REPLY else File(response.content)
 
     def _as_file(self, part: str, source: Source) -> bytes:
@@ -251,8 +236,8 @@ class Client(Interface):
                 if response.is_success:
                     return response
                 if response.status_code in (404, 405) or response.is_redirect:  # For every image alike.
-                    raise _stranger(response)
-                error, asked = _error_of(response), _retry_after(response)
+                    raise stranger(response)
+                error, asked = error_of(response), retry_after(response)
             # One crash may be a worker that was killed; a second is the image's doing.
             if error.code == "worker_crashed" and not crashed:
                 crashed = True
@@ -307,53 +292,3 @@ def _is_this_machine(host: str) -> bool:
         return host.rstrip(".").rpartition(".")[2] == "localhost"
     address = getattr(address, "ipv4_mapped", None) or address
     return address.is_loopback or address.is_unspecified
-
-
-def _parsed(response: httpx.Response, parse: Callable[[bytes], _Content]) -> _Content:
-    try:
-        return parse(response.content)
-    except ValidationError:
-        raise _stranger(response) from None
-
-
-def _answered(response: httpx.Response) -> str:
-    """Without a password in the address, or a gateway's own text, which may repeat the key."""
-    url = response.url
-    return f"{url.netloc.decode()}{url.path} answered {response.status_code} {response.reason_phrase}"
-
-
-def _stranger(response: httpx.Response) -> RugosityError:
-    return UnavailableError(
-        f"There is no rugosity at this address: {_answered(response)}, and not as rugosity does. "
-        "Check the address, and whether a gateway wants you to sign in."
-    )
-
-
-def _error_of(response: httpx.Response) -> RugosityError:
-    if response.headers.get("content-type", "").startswith("application/problem+json"):
-        with suppress(ValidationError):
-            problem = _Problem.model_validate_json(response.content)
-            if kind := error_kinds().get(problem.code):
-                return kind(problem.detail)
-            if response.status_code == 422:  # A newer server's code.
-                return InputError(problem.detail)
-    kind = _BY_STATUS.get(response.status_code, RugosityError)
-    remedy = " Check api_key, or RUGOSITY_API_KEY." if kind is UnauthorizedError else ""
-    return kind(f"{_answered(response)}.{remedy}")
-
-
-def _retry_after(response: httpx.Response) -> float:
-    """Seconds. A date is counted from the reply's own, because the two clocks may differ."""
-    asked = response.headers.get("retry-after", "")
-    if asked.isdecimal():
-        return float(asked)
-    now = _timestamp(response.headers.get("date", "")) or time()
-    return (_timestamp(asked) or now) - now
-
-
-def _timestamp(date: str) -> float | None:
-    try:
-        moment = parsedate_to_datetime(date)
-    except (ValueError, OverflowError):
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
