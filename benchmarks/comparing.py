@@ -1,5 +1,6 @@
 """Our call beside a peer's, and the table of such comparisons."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -13,6 +14,8 @@ from rugosity.operations.score.results import ScoreResult
 
 # These need another Python, a compiler or older libraries than ours, so they are no dependencies.
 OPTIONAL_PEERS = ("nyxus", "pictologics", "radiomics", "visual_clutter")
+# Its threads start when it is imported, and `on_cores` would not hold them.
+os.environ["PICTOLOGICS_NUM_THREADS"] = "1"
 
 
 @dataclass(frozen=True)

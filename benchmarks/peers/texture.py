@@ -18,7 +18,7 @@ FAMILIES = ("glcm", "glrlm", "glszm", "gldzm", "ngtdm", "ngldm")
 
 
 def quantized(image: np.ndarray) -> np.ndarray:
-    """Our default gray levels, from 0. The peers get them ready; our time includes finding them."""
+    """Our default gray levels, from 0. scikit-image gets them ready; our time includes finding them."""
     above = image.astype(int) - image.min()
     return np.minimum(above * LEVELS // above.max(), LEVELS - 1).astype(np.uint8)
 
@@ -47,7 +47,7 @@ def comparisons() -> Iterator[Comparison]:
         0,
     )
     peer = partial(scikit_image_glcm, quantized(image))
-    yield Comparison("glcm, 512²", partial(ours, ["glcm"]), "scikit-image, 6 of the 25 features", peer, 2)
+    yield Comparison("glcm, 512²", partial(ours, ["glcm"]), "scikit-image, 6 of the 25 features", peer, 3)
     yield Comparison(
         "first_order entropy map, 9×9, 512²",
         partial(rugosity.feature_map, image, "first_order", output="entropy", window=9, stride=1),
@@ -78,7 +78,8 @@ def _beside_pictologics(image: np.ndarray) -> Iterator[Comparison]:
     peers["intensity_histogram"] = lambda: intensity.calculate_intensity_histogram_features(levels().ravel())
     peers["intensity_volume"] = partial(intensity.calculate_ivh_features, volume.ravel())
     for name, peer in peers.items():
-        yield Comparison(f"{name}, 512²", partial(rugosity.score, image, [name]), "pictologics", peer, 2)
+        ours, target = partial(rugosity.score, image, [name]), 3 if name in FAMILIES else 2
+        yield Comparison(f"{name}, 512²", ours, "pictologics", peer, target)
     # Only a volume has these features.
     ours = partial(
         rugosity.score, image[None], ["local_intensity"], axes="ZYX", dimensions=3, spacing=(1, 1, 1)
